@@ -1,0 +1,3 @@
+from dakit.cli import main
+
+main()

@@ -1,0 +1,34 @@
+"""The `dakit` command. Each command imports what it needs, so that the others start fast."""
+
+import sys
+
+import typer
+
+from dakit.cli import data, plugins, recipes, runs
+from dakit.cli.console import errors, log_to_console
+from dakit.interfaces.errors import UserError
+
+app = typer.Typer(
+    help="Domain adaptation: learn from one domain's labels, predict on another.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.add_typer(runs.app)
+app.add_typer(recipes.app, name="recipes")
+app.add_typer(plugins.app, name="plugins")
+app.add_typer(data.app, name="data")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    log_to_console()
+    try:
+        app(arguments, prog_name="dakit")
+    except UserError as error:
+        errors(f"Error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        errors(f"Error: {place}{error.strerror or error}")
+        sys.exit(2)

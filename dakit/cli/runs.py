@@ -1,0 +1,165 @@
+"""`dakit train`, `predict` and `evaluate`."""
+
+import json
+import logging
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Option, Typer
+
+from dakit.cli import options
+from dakit.cli.console import errors, results, table
+from dakit.cli.options import DATA_HELP, Column, Data, Device, Overrides, Plugins, Recipe, Run
+from dakit.cli.progress import progress
+from dakit.interfaces.errors import UserError
+
+if TYPE_CHECKING:
+    from dakit.data.columns import Columns
+    from dakit.data.domain import Domain
+    from dakit.training.model import Model
+
+app = Typer()
+log = logging.getLogger(__name__)
+
+
+@app.command()
+def train(
+    recipe: Recipe,
+    source: Annotated[str, Option(metavar="DATA", help=f"Labelled rows. {DATA_HELP}")],
+    out: Annotated[Path, Option(metavar="RUN", help="A new folder for the run.")],
+    overrides: Overrides = None,
+    target: Annotated[
+        str | None, Option(metavar="DATA", help="The rows to adapt to. Labels only score.")
+    ] = None,
+    validation: Annotated[
+        str | None, Option(metavar="DATA", help="Labelled source rows to select on.")
+    ] = None,
+    seed: Annotated[int | None, Option(help="Short for seed=N.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Finish an interrupted run.")] = False,
+    text_column: Column = None,
+    label_column: Column = None,
+    aspect_column: Column = None,
+    plugin: Plugins = None,
+) -> None:
+    """Train a recipe, predict the target, and save the run."""
+    from dakit.data.loading import load_domain
+    from dakit.evaluation.job import Job
+    from dakit.recipe.resolve import locate, parse_overrides
+    from dakit.recipe.schema import load_recipe
+    from dakit.training.folder import RunFolder
+
+    path = locate(recipe)
+    changes = parse_overrides(overrides or ()) | ({} if seed is None else {"seed": seed})
+    RunFolder(out).check_usable(resume)
+    columns = options.columns(text_column, label_column, aspect_column)
+    source_domain = load_domain(source, columns)
+    kind = source_domain.rows.kind
+    loaded = load_recipe(path, kind, changes)
+    target_domain, validation_domain = (
+        None if data is None else load_domain(data, columns, kind) for data in (target, validation)
+    )
+    errors(f"{recipe}: {loaded.description}" if loaded.description else recipe)
+    for role, domain in (("Source", source_domain), ("Target", target_domain)):
+        if domain is not None:
+            errors(f"{role} {domain.summary()}")
+    background = [load_domain(data, columns, "documents").rows for data in loaded.data.corpus]
+    job = Job(loaded, source_domain, target_domain, validation_domain, background, columns)
+    with progress() as report:
+        metrics = job.run(out, resume, lambda at: report(at.label, at.steps, at.total_steps))
+    errors(f"Saved the run in {out}")
+    blocks = {"source validation": metrics["source_validation"], "target": metrics.get("target")}
+    _print_scores(blocks, metrics["collapsed_to"])
+
+
+@app.command()
+def predict(
+    run: Run,
+    data: Data,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="By default, standard output.")
+    ] = None,
+    text_column: Column = None,
+    aspect_column: Column = None,
+    device: Device = "auto",
+    plugin: Plugins = None,
+) -> None:
+    """Write CSV with one row for each row of DATA, in order."""
+    from dakit.evaluation.predictions import prediction_table, to_csv, write_csv
+
+    if out and out.exists() and Path(data).resolve() in (out.resolve(), out.resolve().parent):
+        raise UserError(f"--out {out} is the input. Choose another file.")
+    model, domain = _open(run, data, options.columns(text_column, None, aspect_column), device)
+    predictions = prediction_table(domain, model.probabilities(domain.rows), model.classes)
+    if out:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        write_csv(predictions, out)
+    elif sys.stdout.isatty():
+        results(to_csv(predictions).rstrip("\n"))
+    else:
+        sys.stdout.buffer.write(to_csv(predictions).encode())
+
+
+@app.command()
+def evaluate(
+    run: Run,
+    data: Data,
+    as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
+    labels: Annotated[
+        Literal["source", "target"], Option(help="Which of the recipe's label maps applies.")
+    ] = "target",
+    text_column: Column = None,
+    label_column: Column = None,
+    aspect_column: Column = None,
+    device: Device = "auto",
+    plugin: Plugins = None,
+) -> None:
+    """Score a run on the labelled rows of DATA."""
+    from dakit.data.columns import missing_column
+    from dakit.evaluation.metrics import collapsed_to, score, unknown_labels
+
+    columns = options.columns(text_column, label_column, aspect_column)
+    model, domain = _open(run, data, columns, device)
+    domain = domain.relabelled(getattr(model.architecture.data, f"{labels}_labels")).labelled()
+    if not domain:
+        raise missing_column("label", domain.table, data)
+    if message := unknown_labels(domain, model.classes):
+        log.warning("%s", message)
+    probabilities = model.probabilities(domain.rows)
+    scores = score(domain, probabilities, model.classes)
+    collapse = collapsed_to(probabilities, model.classes)
+    if as_json:
+        results(json.dumps(scores | ({"collapsed_to": collapse} if collapse else {}), indent=2))
+    else:
+        _print_scores({data: scores}, collapse)
+
+
+def _open(run: Path, data: str, columns: "Columns", device: str) -> tuple["Model", "Domain"]:
+    """Column names given at training time still hold."""
+    from dakit.data.columns import Columns
+    from dakit.data.loading import load_domain
+    from dakit.training.folder import MANIFEST, RunFolder
+    from dakit.training.model import Model
+
+    model, folder = Model.load(run, device), RunFolder(run)
+    with folder.reading(MANIFEST):
+        columns += Columns(**folder.manifest()["columns"])
+    domain = load_domain(data, columns, model.kind)
+    errors(domain.summary())
+    return model, domain
+
+
+def _print_scores(blocks: dict[str, dict[str, Any] | None], collapse: str | None) -> None:
+    rows = [["", "rows", "accuracy", "macro-F1", "RMSE"]]
+    for name, scores in blocks.items():
+        if scores:
+            own = [f"{scores[key]:.1%}" for key in ("accuracy", "macro_f1")]
+            majority = [f"{scores[f'majority_{key}']:.1%}" for key in ("accuracy", "macro_f1")]
+            rmse = f"{scores['rmse']:.3f}" if "rmse" in scores else ""
+            rows += [[name, f"{scores['rows']:,}", *own, rmse], ["  majority class", "", *majority, ""]]
+    table(rows if any(row[-1] for row in rows[1:]) else [row[:-1] for row in rows])
+    if collapse:
+        results(
+            f"COLLAPSED: nearly every row is predicted as {collapse!r}, so do not rely on this "
+            "model. Train for longer, or lower the weights of the adaptation losses."
+        )

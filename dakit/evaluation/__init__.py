@@ -1,0 +1,1 @@
+"""Scores and comparisons. Only this package reads target labels."""

@@ -1,0 +1,126 @@
+"""One run from start to end: prepare, train, save, and only then score the target."""
+
+import logging
+import platform
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from dakit.data.columns import Columns
+from dakit.data.domain import Domain
+from dakit.data.splits import Source
+from dakit.evaluation.metrics import collapsed_to, score, unknown_labels
+from dakit.evaluation.predictions import prediction_table, write_csv
+from dakit.interfaces.cache import digest
+from dakit.interfaces.errors import UserError
+from dakit.interfaces.files import write_text
+from dakit.interfaces.rows import Rows
+from dakit.recipe.schema import Recipe
+from dakit.training.folder import METRICS, PREDICTIONS, RECIPE, RunFolder
+from dakit.training.model import Model
+from dakit.training.preparation import prepare
+from dakit.training.trainer import Listener, Trainer
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Job:
+    recipe: Recipe
+    source: Domain
+    target: Domain | None = None
+    validation: Domain | None = None
+    background: Sequence[Rows] = ()
+    """The texts that `data.corpus` names."""
+    columns: Columns = field(default_factory=Columns)
+
+    def hashes(self) -> dict[str, str | None]:
+        """What decides the weights. Target labels are no part of it."""
+        return {
+            "recipe": digest(self.recipe.dump() | {"description": None, "device": None}),
+            "source": self.source.fingerprint,
+            "target": self.target.rows.fingerprint if self.target else None,
+            "validation": self.validation.fingerprint if self.validation else None,
+            "corpus": digest([rows.fingerprint for rows in self.background]),
+        }
+
+    def split_source(self) -> Source:
+        data = self.recipe.data
+        validation = self.validation
+        if validation is not None:
+            validation = validation.relabelled(data.source_labels)
+        source = self.source.relabelled(data.source_labels)
+        return Source.of(source, validation, self.recipe.seed, data.max_rows)
+
+    def split_target(self) -> tuple[Domain, Domain] | None:
+        """The rows to adapt on, and the rows to score."""
+        if self.target is None:
+            return None
+        if not self.target:
+            raise UserError(f"The target has no usable row. {self.target.summary()}.")
+        target = self.target.relabelled(self.recipe.data.target_labels)
+        pool = target.split("train") if target.scored_split else target
+        adapted = pool.sample(self.recipe.data.max_rows, self.recipe.seed)
+        return adapted, target.split(target.scored_split) if target.scored_split else adapted
+
+    def run(
+        self, out: Path, resume: bool = False, listener: Listener | None = None
+    ) -> dict[str, Any]:
+        """Gives the run's metrics."""
+        folder = RunFolder(out)
+        folder.check_usable(resume)
+        source = self.split_source()
+        adapted, scored = self.split_target() or (None, None)
+        if scored:
+            _warn_about(scored, source)
+        with torch.random.fork_rng():
+            rows, predicted = adapted.rows if adapted else None, [scored.rows] if scored else []
+            preprocessor, data = prepare(self.recipe, source, rows, predicted, self.background)
+            trainer = Trainer(self.recipe, preprocessor, data)
+            with folder.claim(self._manifest(), resume):
+                if not folder.finished:
+                    write_text(folder.file(RECIPE), self.recipe.to_yaml())
+                    networks = trainer.train(folder, listener)
+                    parts = (source.classes, preprocessor, networks, trainer.predictor)
+                    model = Model(self.recipe, self.source.rows.kind, *parts)
+                    model.save(folder, data.source.part(slice(1)))
+                    metrics = _evaluate(model, source.validation, scored, folder)
+                    folder.write_json(METRICS, metrics | {"stages": trainer.outcomes})
+        return folder.read_json(METRICS)
+
+    def _manifest(self) -> dict[str, Any]:
+        plugins = {part.entry.plugin for part in self.recipe.parts()}
+        versions = {"python": platform.python_version(), "torch": torch.__version__}
+        versions["dakit-toolkit"] = version("dakit-toolkit")
+        given = {"source": self.source, "target": self.target, "validation": self.validation}
+        return {
+            "versions": versions | dict(sorted({(p.package, p.version) for p in plugins})),
+            "data": {role: Path(domain.name).name for role, domain in given.items() if domain},
+            "columns": asdict(self.columns),
+            "hashes": self.hashes(),
+        }
+
+
+def _warn_about(target: Domain, source: Source) -> None:
+    if message := unknown_labels(target, source.classes):
+        log.warning("%s", message)
+    seen = set(source.training.rows.texts)
+    if shared := sum(text in seen for text in target.rows.texts):
+        log.warning("%d target rows have a text that the source has too.", shared)
+
+
+def _evaluate(
+    model: Model, validation: Domain, target: Domain | None, folder: RunFolder
+) -> dict[str, Any]:
+    probabilities = model.probabilities(validation.rows)
+    metrics: dict[str, Any] = {"source_validation": score(validation, probabilities, model.classes)}
+    if target:
+        probabilities = model.probabilities(target.rows)
+        write_csv(prediction_table(target, probabilities, model.classes), folder.file(PREDICTIONS))
+        if any(target.labels):
+            metrics["target"] = score(target, probabilities, model.classes)
+    return metrics | {"collapsed_to": collapsed_to(probabilities, model.classes)}

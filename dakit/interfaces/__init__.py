@@ -1,0 +1,1 @@
+"""What the core and every plugin agree on."""

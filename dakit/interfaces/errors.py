@@ -1,0 +1,16 @@
+"""The error that stands for a user's mistake."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UserError(ValueError):
+    """A mistake in a command, recipe or file. Its message names the place, cause and fix."""
+
+
+def suggest(wrong: object, known: Iterable[str]) -> str:
+    """The closest of the known names, or all of them where none is close."""
+    names = sorted(known)
+    if close := get_close_matches(str(wrong), names, n=1):
+        return f"did you mean {close[0]}?"
+    return f"choose from: {', '.join(names)}" if names else "there is none to choose from"

@@ -1,0 +1,164 @@
+"""The interfaces of the parts that make a prediction."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dakit.interfaces.batch import Batch
+from dakit.interfaces.rows import KINDS, Corpus, Kind, Rows
+
+_TOKENS_A_CHUNK = 12_000
+
+
+class Preprocessor(ABC):
+    """Turns rows into tensors. One is shared by all groups and saved with the run."""
+
+    def fit(self, corpus: Corpus) -> None:  # noqa: B027
+        """Learn what is needed, such as a vocabulary."""
+
+    @abstractmethod
+    def __call__(self, rows: Rows) -> Batch: ...
+
+    def state(self) -> dict[str, Any]:
+        """What `fit` learnt: each value is a tensor, or data that JSON can hold."""
+        return {}
+
+    def load_state(self, state: dict[str, Any]) -> None:  # noqa: B027
+        """Stand in for `fit` when a run is opened."""
+
+
+@dataclass(frozen=True)
+class Encoding:
+    features: Tensor
+    """[rows, width]"""
+    tokens: dict[str, Tensor] = field(default_factory=dict)
+    """Streams, [tokens, width], and weights for reports, [tokens], in the batch's layout.
+
+    The main stream is `states`. An encoder that sets domain-specific content apart puts it in
+    `specific`.
+    """
+
+    @property
+    def specific(self) -> Tensor:
+        """The stream that holds what is particular to a domain."""
+        return self.tokens.get("specific", self.tokens["states"])
+
+
+class Encoder(nn.Module, ABC):
+    """Turns a batch into one feature vector a row. The constructor only stores options."""
+
+    kinds: Collection[Kind] = KINDS
+    """The kinds of data that it reads."""
+
+    @abstractmethod
+    def preprocessor(self) -> Preprocessor:
+        """A new, unfitted preprocessor."""
+
+    @abstractmethod
+    def setup(self, preprocessor: Any) -> None:
+        """Build the layers, with sizes from the fitted preprocessor."""
+
+    @abstractmethod
+    def forward(self, batch: Batch) -> Encoding: ...
+
+
+class TokenEncoder(Encoder):
+    """An encoder in two halves, so that another can wrap it and replace either."""
+
+    width: int
+    """The width of `states`; set in `setup`."""
+
+    @abstractmethod
+    def token_states(self, batch: Batch) -> dict[str, Tensor]:
+        """What becomes `Encoding.tokens`."""
+
+    def pool(self, batch: Batch, tokens: dict[str, Tensor]) -> Encoding:
+        """By default, the mean state of the aspect or, in a document, of all tokens."""
+        return Encoding(batch.layout.mean(tokens["states"], batch.tokens.get("aspect")), tokens)
+
+    def forward(self, batch: Batch) -> Encoding:
+        return self.pool(batch, self.token_states(batch))
+
+
+class Head(nn.Module, ABC):
+    """Turns features into logits. The constructor only stores options."""
+
+    @abstractmethod
+    def setup(self, features: int, classes: int) -> None: ...
+
+    @abstractmethod
+    def forward(self, features: Tensor) -> Tensor: ...
+
+
+@dataclass(frozen=True)
+class View:
+    """Some rows as one network sees them."""
+
+    batch: Batch
+    encoding: Encoding
+    head_logits: Tensor
+    """[heads, rows, classes]"""
+
+    @property
+    def features(self) -> Tensor:
+        return self.encoding.features
+
+    @property
+    def logits(self) -> Tensor:
+        """[rows, classes]: the mean over the heads."""
+        return self.head_logits.mean(0)
+
+    @property
+    def ids(self) -> Tensor:
+        """Each row's number in its domain, the same in every epoch."""
+        return self.batch.rows["id"]
+
+    def part(self, rows: slice) -> Self:
+        items = self.batch.layout.items(rows)
+        tokens = {name: value[items] for name, value in self.encoding.tokens.items()}
+        encoding = Encoding(self.features[rows], tokens)
+        return type(self)(self.batch.part(rows), encoding, self.head_logits[:, rows])
+
+
+class Network(nn.Module):
+    """An encoder and its heads."""
+
+    def __init__(self, encoder: Encoder, heads: Iterable[Head]) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.heads = nn.ModuleList(heads)
+
+    def forward(self, batch: Batch) -> View:
+        return self.classify(batch, self.encoder(batch))
+
+    def classify(self, batch: Batch, encoding: Encoding) -> View:
+        return View(batch, encoding, torch.stack([head(encoding.features) for head in self.heads]))
+
+    def views(self, batch: Batch) -> Iterator[View]:
+        """Any number of rows, a chunk at a time, without dropout or gradients."""
+        costs = (batch.layout.lengths + 1).cumsum()
+        starts = np.flatnonzero(np.diff(costs // _TOKENS_A_CHUNK, prepend=-1)).tolist()
+        training = self.training
+        self.eval()
+        try:
+            for start, stop in zip(starts, [*starts[1:], len(batch)], strict=True):
+                with torch.no_grad():
+                    view = self(batch.part(slice(start, stop)))
+                yield view
+        finally:
+            self.train(training)
+
+    def infer(self, batch: Batch, tokens: bool = False) -> View:
+        """`views`, joined. Token streams are large, and are kept only on request."""
+        features, logits, streams = [], [], []
+        for view in self.views(batch):
+            features.append(view.features)
+            logits.append(view.head_logits)
+            streams.append(view.encoding.tokens if tokens else {})
+        joined = {name: torch.cat([chunk[name] for chunk in streams]) for name in streams[0]}
+        return View(batch, Encoding(torch.cat(features), joined), torch.cat(logits, 1))

@@ -1,0 +1,76 @@
+"""The interfaces of the choices that steer training and prediction."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor, nn
+
+from dakit.interfaces.network import Network, View
+from dakit.interfaces.step import Progress, TrainingData
+from dakit.interfaces.terms import Term
+
+
+class Schedule(ABC):
+    """A number that changes as a stage goes on."""
+
+    warmup: float = 0.0
+    """The epochs until it is at full strength. Selection waits for them."""
+
+    @abstractmethod
+    def __call__(self, progress: Progress) -> float: ...
+
+
+class Optimizer(ABC):
+    @abstractmethod
+    def create(self, parameters: Sequence[nn.Parameter]) -> torch.optim.Optimizer: ...
+
+
+class Predictor(nn.Module):
+    """Says which networks a run keeps and how their outputs become probabilities."""
+
+    def setup(self, class_counts: Tensor) -> None:
+        """Given the number of source training rows in each class."""
+
+    def pick(self, network: Network, terms: Mapping[str, Term]) -> Network:
+        """The network that speaks for a group. It must be built like the recipe's own."""
+        return network
+
+    def keep(self, scores: Sequence[float]) -> list[int]:
+        """The groups to keep, given the best selector score of each."""
+        return list(range(len(scores)))
+
+    def forward(self, logits: Tensor) -> Tensor:
+        """[members, rows, classes] logits, a member for each kept head, to probabilities."""
+        return logits.softmax(-1).mean(0)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One group at the end of an epoch. Each view is computed when first read."""
+
+    network: Network
+    predictor: Predictor
+    data: TrainingData
+
+    @cached_property
+    def validation(self) -> View:
+        return self.network.infer(self.data.validation)
+
+    @cached_property
+    def target(self) -> View:
+        return self.network.infer(self.data.target)
+
+    def probabilities(self, view: View) -> Tensor:
+        return self.predictor(view.head_logits)
+
+
+class Selector(ABC):
+    """Scores checkpoints; the highest is kept, and the earliest of equals."""
+
+    uses_target = False
+
+    @abstractmethod
+    def score(self, candidate: Candidate) -> float: ...

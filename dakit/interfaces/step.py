@@ -1,0 +1,97 @@
+"""What a term is told before training and at each step."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from torch import Tensor
+
+from dakit.interfaces.batch import Batch
+from dakit.interfaces.errors import UserError
+from dakit.interfaces.network import Head, Network, View
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far the current stage has come."""
+
+    step: int
+    steps_per_epoch: int
+    epochs: int
+
+    @property
+    def epoch(self) -> float:
+        """Epochs done, with the fraction of the current one."""
+        return self.step / self.steps_per_epoch
+
+    @property
+    def fraction(self) -> float:
+        return self.epoch / self.epochs
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """All the rows of a run, as tensors. There is no field for target labels."""
+
+    classes: int
+    source: Batch
+    labels: Tensor
+    validation: Batch
+    validation_labels: Tensor
+    target: Batch
+    """Empty if the recipe does not adapt."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The sizes and parts with which a term will work."""
+
+    data: TrainingData
+    network: Network
+    sample: View
+    """A few source rows through the network."""
+    groups: int
+    batch_size: int
+    new_head: Callable[[], Head]
+    """Builds one more head of the recipe's type."""
+
+    @property
+    def features(self) -> int:
+        return self.sample.features.shape[1]
+
+    @property
+    def classes(self) -> int:
+        return self.data.classes
+
+    def require(self, met: object, what: str) -> None:
+        """Refuse the recipe before training, saying that the term needs `what`."""
+        if not met:
+            raise UserError(f"needs {what}")
+
+
+@dataclass
+class Step:
+    """One group's view of a training step."""
+
+    both: View
+    """The source rows, then the target rows, from one forward pass."""
+    labels: Tensor
+    """The source rows' classes."""
+    progress: Progress
+    network: Network
+    """Call it to run another batch through this group."""
+    peers: Sequence["Step"] = ()
+    """The other groups' views of the same rows."""
+    logged: dict[str, Tensor] = field(default_factory=dict)
+
+    @cached_property
+    def source(self) -> View:
+        return self.both.part(slice(len(self.labels)))
+
+    @cached_property
+    def target(self) -> View:
+        return self.both.part(slice(len(self.labels), None))
+
+    def log(self, name: str, value: Tensor) -> None:
+        """Add a scalar to the history, beside the term's value."""
+        self.logged[name] = value.detach()

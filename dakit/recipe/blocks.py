@@ -1,0 +1,117 @@
+"""Reads YAML into mappings that remember where each key was written."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from dakit.interfaces.errors import UserError
+from dakit.interfaces.reader import DataFile
+
+MAX_BYTES = 1_000_000
+MAX_VALUES = 20_000
+MAX_DEPTH = 30
+
+
+class Block(dict[str, Any]):
+    """A mapping whose `origins` give the file and line of each key."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.origins: dict[str, str] = {}
+
+    def put(self, key: str, value: Any, origin: str) -> None:
+        self[key], self.origins[key] = value, origin
+
+    def only(self, keys: Iterable[str]) -> "Block":
+        block = Block()
+        for key in filter(self.__contains__, keys):
+            block.put(key, self[key], self.origins[key])
+        return block
+
+    def without(self, *keys: str) -> "Block":
+        return self.only(key for key in self if key not in keys)
+
+
+def as_blocks(value: Any, origin: str) -> Any:
+    """A copy of plain data, with a `Block` from `origin` for each mapping."""
+    if isinstance(value, list | tuple):
+        return [as_blocks(item, origin) for item in value]
+    if not isinstance(value, Mapping):
+        return value
+    block = Block()
+    for key, item in value.items():
+        block.put(str(key), as_blocks(item, origin), origin)
+    return block
+
+
+class _Loader(yaml.SafeLoader):
+    """Also reads `1e-4` as a number, as YAML 1.2 does."""
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), "-+0123456789."
+)
+
+
+class _Builder:
+    """Expands aliases as it goes, so that the limits hold for what the text stands for."""
+
+    def __init__(self, text: str, name: str) -> None:
+        self.loader, self.name, self.values = _Loader(text), name, 0
+
+    def origin(self, node: yaml.Node) -> str:
+        return f"{self.name}, line {node.start_mark.line + 1}"
+
+    def build(self, node: yaml.Node, depth: int = 0) -> Any:
+        self.values += 1
+        if self.values > MAX_VALUES or depth > MAX_DEPTH:
+            raise UserError(
+                f"{self.origin(node)}: with its aliases expanded, this holds over {MAX_VALUES:,} "
+                f"values or {MAX_DEPTH} levels. Write it out more plainly."
+            )
+        if not node.tag.startswith("tag:yaml.org,2002:") or "python/" in node.tag:
+            raise UserError(f"{self.origin(node)}: the tag {node.tag} is not allowed; remove it.")
+        if isinstance(node, yaml.SequenceNode):
+            return [self.build(item, depth + 1) for item in node.value]
+        if isinstance(node, yaml.MappingNode):
+            return self.block(node, depth)
+        return node.value if node.tag.endswith("timestamp") else self.loader.construct_object(node)
+
+    def block(self, node: yaml.MappingNode, depth: int) -> Block:
+        block = Block()
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode) or key.tag.endswith("merge"):
+                raise UserError(f"{self.origin(key)}: a key must be a name. To merge, use extends.")
+            if key.value in block:
+                raise UserError(
+                    f"{self.origin(key)}: the key {key.value} is a duplicate of the one at "
+                    f"{block.origins[key.value]}. Keep one of them."
+                )
+            block.put(key.value, self.build(value, depth + 1), self.origin(key))
+        return block
+
+
+def parse(text: str, name: str) -> Any:
+    try:
+        builder = _Builder(text, name)
+        node = builder.loader.get_single_node()
+        return None if node is None else builder.build(node)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise UserError(f"{name}{line}: this is not valid YAML: {error.problem}") from error
+    except yaml.YAMLError as error:
+        raise UserError(f"{name}: this is not valid YAML: {error}") from error
+    except RecursionError as error:
+        raise UserError(f"{name}: this is nested more than {MAX_DEPTH} levels deep.") from error
+
+
+def read_block(path: Path) -> Block:
+    if path.stat().st_size > MAX_BYTES:
+        raise UserError(f"{path}: a YAML file may hold at most {MAX_BYTES:,} bytes.")
+    block = parse(DataFile(str(path), path.read_bytes()).text, str(path))
+    if not isinstance(block, Block):
+        raise UserError(f"{path}: expected lines of `key: value`.")
+    return block

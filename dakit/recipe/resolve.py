@@ -1,0 +1,106 @@
+"""Flattens `extends`, `when` and dotted overrides into one block."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from dakit.interfaces.errors import UserError, suggest
+from dakit.interfaces.rows import KINDS, Kind
+from dakit.recipe.blocks import Block, as_blocks, parse, read_block
+from dakit.registry.catalog import catalog
+
+OVERRIDE = "override"
+
+
+def locate(recipe: str, folder: Path = Path()) -> Path:
+    """The file of a recipe given by name, or by a path from `folder`."""
+    if not recipe.lower().endswith((".yaml", ".yml")):
+        return catalog().find("recipe", recipe).path
+    if not (folder / recipe).is_file():
+        raise UserError(f"there is no recipe file {folder / recipe}")
+    return folder / recipe
+
+
+def merge(base: Any, new: Any) -> Any:
+    """`new` laid over `base`. Mappings combine, unless `new` names another `type`."""
+    if not isinstance(new, Block):
+        return new
+    if isinstance(base, str) and "type" not in new:
+        base = as_blocks({"type": base}, next(iter(new.origins.values()), OVERRIDE))
+    if not isinstance(base, Block) or ("type" in new and new["type"] != base.get("type")):
+        return new
+    merged = base.without()
+    for key, value in new.items():
+        merged.put(key, merge(base.get(key), value), new.origins[key])
+    return merged
+
+
+def resolve(path: Path, kind: Kind, overrides: Mapping[str, Any] | None = None) -> Block:
+    block = _inherit(path, kind, ())
+    for key, value in (overrides or {}).items():
+        block = _override(block, key.split("."), as_blocks(value, OVERRIDE), key)
+        if key.partition(".")[0] == "train":
+            for stage in block.get("stages") or ():
+                if isinstance(stage, Block):
+                    stage.update(_override(stage, key.split("."), as_blocks(value, OVERRIDE), key))
+                    stage.origins["train"] = OVERRIDE
+    return block
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
+    """`key.path=value` arguments; values are YAML."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not (key and equals):
+            raise UserError(f"{assignment!r} is not an override. Write it as key.path=value.")
+        overrides[key] = parse(value, f"the value of {key}")
+    return overrides
+
+
+def _inherit(path: Path, kind: Kind, children: tuple[Path, ...]) -> Block:
+    if path.resolve() in [child.resolve() for child in children]:
+        cycle = " -> ".join(file.name for file in (*children, path))
+        raise UserError(f"{children[-1]}: extends forms a cycle: {cycle}. Remove one link.")
+    block = read_block(path)
+    base = Block()
+    if "extends" not in block:
+        base = read_block(catalog().find("defaults", "defaults").path)
+    elif block["extends"] is not None:
+        try:
+            parent = locate(str(block["extends"]), path.parent)
+        except UserError as error:
+            raise UserError(f"{block.origins['extends']}: extends: {error}") from error
+        base = _inherit(parent, kind, (*children, path))
+    return merge(merge(base, block.without("extends", "when")), _case(block, kind))
+
+
+def _case(block: Block, kind: Kind) -> Block:
+    cases = block.get("when") or Block()
+    if not isinstance(cases, Block):
+        raise UserError(f"{block.origins['when']}: when: expected keys for each kind of data")
+    for name, case in cases.items():
+        if name not in KINDS:
+            raise UserError(f"{cases.origins[name]}: when.{name}: {suggest(name, KINDS)}")
+        if not isinstance(case, Block):
+            raise UserError(f"{cases.origins[name]}: when.{name}: expected recipe keys")
+    return cases.get(kind, Block())
+
+
+def _override(base: Any, keys: list[str], value: Any, name: str) -> Any:
+    if not keys:
+        return merge(base, value)
+    key, *rest = keys
+    if isinstance(base, list):
+        with suppress(IndexError):
+            if key.isdecimal():
+                items = deepcopy(base)
+                items[int(key)] = _override(base[int(key)], rest, value, name)
+                return items
+        raise UserError(f"{name}: this is a list, so {key} must be a number below {len(base)}")
+    block = merge(base, as_blocks({key: None} if key != "type" else {key: value}, OVERRIDE))
+    inner = base.get(key) if isinstance(base, Block) else None
+    block.put(key, _override(inner, rest, value, name), OVERRIDE)
+    return block

@@ -1,0 +1,1 @@
+"""Finds plugins, and resolves the names that recipes use."""

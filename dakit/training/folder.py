@@ -1,0 +1,116 @@
+"""The files of a run."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock, Timeout
+
+from dakit.interfaces.errors import UserError
+from dakit.interfaces.files import replacing, write_text
+
+FORMAT = 1
+MANIFEST = "run.json"
+RECIPE = "recipe.yaml"
+METRICS = "metrics.json"
+PREDICTIONS = "target_predictions.csv"
+_CHECKPOINT = "checkpoint.pt"
+_LOCK = ".lock"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    def file(self, name: str) -> Path:
+        if (self.path / name).resolve().parent != self.path.resolve():
+            raise UserError(f"{self.path / name} is a link that leads out of the run folder.")
+        return self.path / name
+
+    @property
+    def history(self) -> Path:
+        return self.file("history.jsonl")
+
+    @property
+    def finished(self) -> bool:
+        """The metrics are written last."""
+        return self.file(METRICS).exists()
+
+    def check_usable(self, resume: bool) -> None:
+        """Refuse a folder that holds anything but a run that is being resumed."""
+        if resume and self.file(MANIFEST).exists():
+            return
+        leftovers = {_LOCK, f".{MANIFEST}.draft"}
+        if self.path.is_file() or {file.name for file in self.path.glob("*")} - leftovers:
+            is_run = self.path.is_dir() and self.file(MANIFEST).exists()
+            advice = ", or add --resume to finish that run" if is_run and not self.finished else ""
+            raise UserError(f"{self.path} exists and is never overwritten. Use a new --out{advice}.")
+
+    @contextmanager
+    def claim(self, manifest: dict[str, Any], resume: bool) -> Iterator[None]:
+        """Lock the folder, and start the run that `manifest` describes or check that it is there."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.file(_LOCK)).acquire(timeout=0)
+        except Timeout as error:
+            raise UserError(f"Another process is writing {self.path}. Wait for it.") from error
+        with lock:
+            self.check_usable(resume)
+            if not self.file(MANIFEST).exists():
+                self.write_json(MANIFEST, {"format": FORMAT} | manifest)
+            for what, fingerprint in manifest["hashes"].items():
+                if self.manifest()["hashes"].get(what) != fingerprint:
+                    raise UserError(
+                        f"{self.path} was started with another {what}, so it cannot be resumed. "
+                        "Repeat the first command, or use a new --out."
+                    )
+            yield
+            self.file(_CHECKPOINT).unlink(missing_ok=True)
+
+    def manifest(self) -> dict[str, Any]:
+        if not (self.path / MANIFEST).is_file():
+            raise UserError(f"{self.path} is not a run folder: it has no {MANIFEST}.")
+        manifest = self.read_json(MANIFEST)
+        with self.reading(MANIFEST):
+            newer = manifest["format"] > FORMAT
+        if newer:
+            raise UserError(
+                f"{self.path} has run format {manifest['format']}, and this dakit reads up to "
+                f"{FORMAT}. Upgrade dakit."
+            )
+        return manifest
+
+    @contextmanager
+    def reading(self, name: str) -> Iterator[Path]:
+        """Whatever goes wrong inside is put down to the file."""
+        try:
+            yield self.file(name)
+        except UserError:
+            raise
+        except Exception as error:
+            cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
+            raise UserError(
+                f"{self.path / name} is missing or damaged ({cause}). Copy the run again, or retrain."
+            ) from error
+
+    def read_json(self, name: str) -> dict[str, Any]:
+        with self.reading(name) as path:
+            return dict(json.loads(path.read_bytes()))
+
+    def write_json(self, name: str, content: dict[str, Any]) -> None:
+        write_text(self.file(name), json.dumps(content, indent=2) + "\n")
+
+    def save_checkpoint(self, state: dict[str, Any]) -> None:
+        # Through memory, since torch reports a full disk as a RuntimeError with no cause.
+        torch.save(state, content := BytesIO())
+        with replacing(self.file(_CHECKPOINT)) as draft:
+            draft.write_bytes(content.getbuffer())
+
+    def load_checkpoint(self) -> dict[str, Any] | None:
+        with self.reading(_CHECKPOINT) as path:
+            return torch.load(path, "cpu", weights_only=True) if path.exists() else None

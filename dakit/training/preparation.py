@@ -1,0 +1,80 @@
+"""Turns rows into tensors, once, and builds the networks that read them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+
+from dakit.data.domain import Domain
+from dakit.data.splits import Source
+from dakit.interfaces.batch import Batch
+from dakit.interfaces.errors import UserError
+from dakit.interfaces.network import Head, Network, Preprocessor
+from dakit.interfaces.rows import Corpus, Kind, Rows
+from dakit.interfaces.step import TrainingData
+from dakit.recipe.schema import Architecture, Recipe
+from dakit.training.hardware import choose_device
+
+
+def check_kind(recipe: Architecture, kind: Kind) -> None:
+    if kind not in (kinds := recipe.encoder.build().kinds):
+        raise UserError(
+            f"The encoder {recipe.encoder.name} reads {' or '.join(kinds)}, and the data is {kind}. "
+            "Choose another recipe or, if the data has aspects, name their column with "
+            "--aspect-column."
+        )
+
+
+def prepare(
+    recipe: Recipe,
+    source: Source,
+    target: Rows | None,
+    predicted: Sequence[Rows] = (),
+    background: Sequence[Rows] = (),
+    made_up: bool = False,
+) -> tuple[Preprocessor, TrainingData]:
+    """`predicted` and `background` become the corpus's `others` and `background`."""
+    check_kind(recipe, source.training.rows.kind)
+    training, others = [source.training.rows], [source.validation.rows, *predicted]
+    if recipe.adapts:
+        if not target:
+            raise UserError("This recipe adapts to a target domain. Give one with --target.")
+        training.append(target)
+    preprocessor: Preprocessor = recipe.encoder.build().preprocessor()
+    preprocessor.fit(Corpus(training, others, background, made_up))
+    device = choose_device(recipe.device)
+
+    def tensors(rows: Rows) -> Batch:
+        batch = preprocessor(rows)
+        return replace(batch, rows=batch.rows | {"id": torch.arange(len(rows))}).to(device)
+
+    def labels(domain: Domain) -> torch.Tensor:
+        return torch.tensor(source.classes.numbers(domain.labels), device=device)
+
+    source_batch, *target_batch = map(tensors, training)
+    return preprocessor, TrainingData(
+        classes=len(source.classes),
+        source=source_batch,
+        labels=labels(source.training),
+        validation=tensors(source.validation.rows),
+        validation_labels=labels(source.validation),
+        target=target_batch[0] if target_batch else source_batch.part(slice(0)),
+    )
+
+
+def build_network(
+    recipe: Architecture, preprocessor: Preprocessor, sample: Batch, classes: int
+) -> Network:
+    """The encoder's width is measured on `sample`, so no encoder has to declare it."""
+    encoder = recipe.encoder.build()
+    encoder.setup(preprocessor)
+    with torch.no_grad():
+        width = encoder.to(sample.layout.device).eval()(sample).features.shape[1]
+    heads = [build_head(recipe, width, classes) for _ in range(recipe.heads)]
+    return Network(encoder, heads).to(sample.layout.device).train()
+
+
+def build_head(recipe: Architecture, features: int, classes: int) -> Head:
+    head = recipe.head.build()
+    head.setup(features, classes)
+    return head

@@ -1,0 +1,30 @@
+"""Every random draw is a function of the seed and a place in the run, so runs resume exactly."""
+
+from functools import lru_cache
+from math import ceil
+
+import numpy as np
+import torch
+
+from dakit.interfaces.batch import Indices
+from dakit.interfaces.cache import digest
+
+
+def _number(*place: object) -> int:
+    return int(digest(*place)[:15], 16)
+
+
+def reseed(*place: object) -> None:
+    torch.manual_seed(_number(*place))
+
+
+def batch_ids(rows: int, batch_size: int, step: int, place: tuple[object, ...]) -> Indices:
+    """The rows of a step. Each pass is shuffled anew, and its last batch is filled from its first."""
+    size = min(batch_size, rows)
+    passes, batch = divmod(step, ceil(rows / size))
+    return _shuffled(rows, passes, *place).take(np.arange(size) + batch * size, mode="wrap")
+
+
+@lru_cache(maxsize=8)
+def _shuffled(rows: int, *place: object) -> Indices:
+    return np.random.default_rng(_number(*place)).permutation(rows)

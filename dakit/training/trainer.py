@@ -1,0 +1,117 @@
+"""The training loop."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from dakit.interfaces.network import Network, Preprocessor
+from dakit.interfaces.policies import Predictor
+from dakit.interfaces.step import TrainingData
+from dakit.recipe.schema import Recipe
+from dakit.training.folder import RunFolder
+from dakit.training.hardware import keep_freed_memory
+from dakit.training.history import History, diverged
+from dakit.training.preparation import build_network
+from dakit.training.randomness import reseed
+from dakit.training.stage import StageRun
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Status:
+    """Where a run stands. Totals assume that no stage stops early."""
+
+    label: str
+    steps: int
+    total_steps: int
+
+
+Listener = Callable[[Status], None]
+
+
+class Trainer:
+    """Building one checks every stage, so a recipe that cannot train is refused at once."""
+
+    def __init__(self, recipe: Recipe, preprocessor: Preprocessor, data: TrainingData) -> None:
+        keep_freed_memory()
+        self.recipe, self.data = recipe, data
+        self.networks = []
+        for group in range(recipe.groups):
+            reseed(recipe.seed, "network", group)
+            sample = data.source.part(slice(2))
+            self.networks.append(build_network(recipe, preprocessor, sample, data.classes))
+        self.predictor: Predictor = recipe.predictor.build()
+        self.predictor.setup(data.labels.bincount(minlength=data.classes))
+        self.predictor.to(data.labels.device)
+        self.stage = self.start_stage(0)
+        stages = [self.stage, *map(self.start_stage, range(1, len(recipe.stages)))]
+        stages[-1].picked(self.predictor)
+        self._budgets = [stage.steps_per_epoch * stage.train.epochs for stage in stages]
+        self.outcomes: list[dict[str, Any]] = []
+        """What each finished stage kept."""
+
+    def start_stage(self, index: int, previous: StageRun | None = None) -> StageRun:
+        return StageRun(self.recipe, index, self.networks, self.data, previous)
+
+    def train(self, folder: RunFolder, listener: Listener | None = None) -> list[Network]:
+        """Go on from the folder's checkpoint, if it has one. Gives the networks to predict with."""
+        history = History(folder.history, self._resume(folder))
+        while True:
+            while not self.stage.done:
+                self._run_epoch(history, listener)
+                folder.save_checkpoint(
+                    {"stage": self.stage.state(), "outcomes": self.outcomes, "history": history.size}
+                )
+            self._close_stage()
+            if len(self.outcomes) == len(self.recipe.stages):
+                picked = self.stage.picked(self.predictor)
+                return [picked[group] for group in self.outcomes[-1]["kept_groups"]]
+            self.stage = self.start_stage(len(self.outcomes), self.stage)
+
+    def _resume(self, folder: RunFolder) -> int:
+        """Gives the size that the history had at the checkpoint."""
+        if (checkpoint := folder.load_checkpoint()) is None:
+            return 0
+        self.outcomes = checkpoint["outcomes"]
+        if self.outcomes:
+            self.stage = self.start_stage(len(self.outcomes))
+        self.stage.load_state(checkpoint["stage"])
+        return checkpoint["history"]
+
+    def _run_epoch(self, history: History, listener: Listener | None) -> None:
+        stage = self.stage
+        label = f"{stage.stage.name} epoch {stage.epoch + 1}/{stage.train.epochs}".strip()
+        if stage.epoch:
+            label += f", {stage.train.selector.name} {max(stage.selection.scores):.3f}"
+        before, total = sum(self._budgets[: stage.index]), sum(self._budgets)
+        for record in stage.train_epoch():
+            history.add_step(stage.index, record)
+            if listener:
+                listener(Status(label, before + record.progress.step + 1, total))
+        history.flush()
+        weights = [p.detach().sum() for group in stage.groups for p in group.parameters()]
+        if not torch.stack(weights).isfinite().all():
+            raise diverged(f"A weight is not finite after epoch {stage.epoch}")
+        history.add_epoch(stage.index, stage.epoch, stage.select(self.predictor))
+
+    def _close_stage(self) -> None:
+        selection = self.stage.selection
+        selection.restore(self.stage.groups)
+        if selection.within_warmup:
+            log.warning(
+                "Training ended after %d of its %g warm-up epochs, so the last weights are kept.",
+                *(self.stage.epoch, self.stage.warmup),
+            )
+        self.outcomes.append(
+            {
+                "epochs": self.stage.epoch,
+                "chosen_epochs": selection.epochs,
+                "scores": selection.scores,
+                "kept_groups": self.predictor.keep(selection.scores),
+                "within_warmup": selection.within_warmup,
+            }
+        )

@@ -1,0 +1,140 @@
+"""The updates that make up one training step."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from dakit.interfaces.batch import Batch
+from dakit.interfaces.errors import UserError
+from dakit.interfaces.step import Progress, Step
+from dakit.recipe.schema import Phase, Stage
+from dakit.training.group import Group
+
+
+@dataclass
+class Record:
+    """A step's inputs, and the values that it gave: one for each time a term was computed."""
+
+    batch: Batch
+    labels: Tensor
+    progress: Progress
+    weights: Mapping[str, float]
+    values: dict[str, list[Tensor]] = field(default_factory=lambda: defaultdict(list))
+
+
+class Updater:
+    """Holds a stage's optimisers: one for the phases, and one for each adversary."""
+
+    def __init__(self, stage: Stage, groups: Sequence[Group]) -> None:
+        self.stage, self.groups = stage, groups
+        # Found once: walking the modules at each step would cost more than a small model's update.
+        self._moved = [[group.trainable(phase.update) for group in groups] for phase in stage.phases]
+        for number, (parameters, *_) in enumerate(self._moved, 1):
+            if not parameters:
+                raise UserError(f"Phase {number} updates nothing that has parameters.")
+        factory = stage.train.optimizer.build()
+        self.optimizers: dict[str, torch.optim.Optimizer] = {
+            "": factory.create([p for group in groups for p in group.trainable()])
+        }
+        self._opposed = {}
+        for name, adversary in groups[0].adversaries.items():
+            self._opposed[name] = [list(group.adversaries[name].parameters()) for group in groups]
+            self.optimizers[name] = factory.create(list(chain(*self._opposed[name])))
+            for settings in self.optimizers[name].param_groups:
+                settings["lr"] = adversary.lr or settings["lr"]
+
+    def updates(self, record: Record) -> Iterator[str]:
+        """Takes a step. Each update's name is yielded while its gradients are still in place."""
+        steps: list[Step] = []
+        for number, phase in enumerate(self.stage.phases):
+            everyone = range(len(self.groups))
+            turns = [[g] for g in everyone] if phase.groups == "in-turn" else [list(everyone)]
+            for turn in turns * phase.repeat:
+                first = not steps
+                steps = self._forward(record, turn, "encoder" in (phase.update or ["encoder"]))
+                if first:
+                    yield from self._train_adversaries("before", record, steps)
+                yield from self._apply(
+                    f"phase {number + 1}",
+                    self._phase_loss(phase, record, steps, turn),
+                    self.optimizers[""],
+                    [self._moved[number][g] for g in turn],
+                )
+        yield from self._train_adversaries("after", record, steps)
+        with torch.no_grad():
+            for group, step in zip(self.groups, steps, strict=True):
+                for term in group.terms.values():
+                    term.after_step(step)
+
+    def _forward(self, record: Record, turn: Sequence[int], moves_encoder: bool) -> list[Step]:
+        """Source and target share one pass, with gradients only where they will be used."""
+        steps = []
+        for number, group in enumerate(self.groups):
+            with torch.set_grad_enabled(number in turn and moves_encoder):
+                encoding = group.network.encoder(record.batch)
+            view = group.network.classify(record.batch, encoding)
+            steps.append(Step(view, record.labels, record.progress, group.network))
+        # Peers are copies with no peers of their own: a cycle would keep each step's graph alive.
+        return [replace(step, peers=[p for p in steps if p is not step]) for step in steps]
+
+    def _phase_loss(
+        self, phase: Phase, record: Record, steps: Sequence[Step], turn: Sequence[int]
+    ) -> Tensor:
+        parts = []
+        for number in turn:
+            terms, step = self.groups[number].terms, steps[number]
+            for name, factor in (phase.minimise or dict.fromkeys(terms, 1.0)).items():
+                value = terms[name](step)
+                parts.append(_scaled(value, factor * record.weights[name]))
+                record.values[name].append(value.detach())
+                while step.logged:
+                    key, logged = step.logged.popitem()
+                    record.values[f"{name}.{key}"].append(logged)
+        return sum(parts[1:], parts[0])
+
+    def _train_adversaries(
+        self, order: Literal["before", "after"], record: Record, steps: Sequence[Step]
+    ) -> Iterator[str]:
+        for name, adversary in self.groups[0].adversaries.items():
+            if adversary.order != order:
+                continue
+            stale = adversary.fresh and order == "after"
+            seen = self._forward(record, (), moves_encoder=False) if stale else steps
+            for _ in range(adversary.steps):
+                first, *others = values = [
+                    group.terms[name].adversary_forward(step)
+                    for group, step in zip(self.groups, seen, strict=True)
+                ]
+                record.values[f"{name}.adversary"] += [value.detach() for value in values]
+                loss = _scaled(sum(others, first), abs(record.weights[name]))
+                optimizer, moved = self.optimizers[name], self._opposed[name]
+                yield from self._apply(f"adversary of {name}", loss, optimizer, moved)
+
+    def _apply(
+        self,
+        name: str,
+        loss: Tensor,
+        optimizer: torch.optim.Optimizer,
+        by_group: Sequence[Sequence[nn.Parameter]],
+    ) -> Iterator[str]:
+        if not loss.requires_grad:
+            raise UserError(f"The loss of {name} depends on no parameter that it may update.")
+        moved = list(chain(*by_group))
+        loss.backward(inputs=moved)
+        if self.stage.train.clip_norm:
+            # A group at a time, so that groups with no peer terms stay independent.
+            for parameters in by_group:
+                nn.utils.clip_grad_norm_(parameters, self.stage.train.clip_norm, foreach=True)
+        optimizer.step()
+        yield name
+        for parameter in moved:
+            parameter.grad = None
+
+
+def _scaled(value: Tensor, factor: float) -> Tensor:
+    return value if factor == 1 else value * factor

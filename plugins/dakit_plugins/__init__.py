@@ -1,0 +1,1 @@
+"""The built-in plugins: one package and one entry point a family."""

@@ -1,0 +1,8 @@
+"""Terms that bring the two domains' features together."""
+
+import dakit
+
+
+@dakit.hookimpl
+def dakit_components() -> dict[str, dict[str, str]]:
+    return {"alignment": {"coral": ".moments:Coral", "mean-kl": ".moments:MeanKl", "mmd": ".kernels:Mmd", "flipped-adversary": ".adversarial:FlippedAdversary", "grl": ".adversarial:GradientReversal", "wasserstein": ".wasserstein:Wasserstein",},}

@@ -1,0 +1,118 @@
+"""Alignment against a classifier of domains."""
+
+from typing import Any, Literal
+
+import torch
+import torch.nn.functional as F
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+import dakit
+from dakit_plugins.layers.feedforward import feedforward
+
+
+class _Reverse(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, strength: float) -> Tensor:
+        ctx.strength = strength
+        return inputs.view_as(inputs)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        return grad * -ctx.strength, None
+
+
+def reverse_gradient(inputs: Tensor, strength: float) -> Tensor:
+    """The identity, whose gradient is multiplied by -`strength`."""
+    if strength < 0:
+        raise ValueError(f"a reversal's strength may not be negative, and it is {strength}")
+    return _Reverse.apply(inputs, strength)
+
+
+def domain_loss(discriminator: nn.Module, source: Tensor, target: Tensor) -> Tensor:
+    """The sum of each domain's mean cross-entropy. The logit is that of "source"."""
+    on_source, on_target = discriminator(torch.cat([source, target])).tensor_split([len(source)])
+    return F.softplus(-on_source).mean() + F.softplus(on_target).mean()
+
+
+class FlippedAdversary(dakit.Alignment):
+    """The encoder minimises a discriminator's loss with the domain labels swapped (DIFD).
+
+    The discriminator learns the true labels after each step: on the features of that step or,
+    with `fresh`, on recomputed ones.
+    """
+
+    properties = {"non-negative"}
+
+    def __init__(
+        self,
+        hidden: PositiveInt | None = 64,
+        steps: PositiveInt = 1,
+        fresh: bool = False,
+        lr: PositiveFloat | None = None,
+    ) -> None:
+        super().__init__()
+        self.hidden, self.steps, self.fresh, self.lr = hidden, steps, fresh, lr
+
+    def setup(self, setup: dakit.Setup) -> None:
+        discriminator = feedforward(setup.features, self.hidden, 1)
+        self.adversary = dakit.Adversary(discriminator, steps=self.steps, fresh=self.fresh, lr=self.lr)
+
+    def loss(self, source: Tensor, target: Tensor) -> Tensor:
+        return domain_loss(self.adversary, target, source)
+
+    def adversary_loss(self, source: Tensor, target: Tensor) -> Tensor:
+        return domain_loss(self.adversary, source, target)
+
+
+class Reversing(dakit.Term):
+    """A term whose own layers descend on its loss while the encoder ascends, `strength` as fast."""
+
+    properties = {"non-negative", "custom-gradient"}
+
+    def __init__(self, strength: NonNegativeFloat | dakit.Schedule = 1.0) -> None:
+        super().__init__()
+        self.strength = strength
+        self.applied = 1.0 if isinstance(strength, dakit.Schedule) else strength
+        self.reversed(torch.zeros(()))
+
+    def follow_schedule(self, step: dakit.Step) -> None:
+        if isinstance(self.strength, dakit.Schedule):
+            self.applied = self.strength(step.progress)
+            step.log("strength", step.labels.new_full((), self.applied, dtype=torch.float32))
+
+    def reversed(self, inputs: Tensor) -> Tensor:
+        return reverse_gradient(inputs, self.applied)
+
+
+class GradientReversal(Reversing, dakit.Alignment):
+    """A domain discriminator behind a gradient reversal layer (Ganin et al. 2016).
+
+    With `reads: states` it sees the mean token state in place of the features.
+    """
+
+    def __init__(
+        self,
+        hidden: PositiveInt | None = None,
+        reads: Literal["features", "states"] = "features",
+        **options: Any,
+    ) -> None:
+        super().__init__(**options)
+        self.hidden, self.reads = hidden, reads
+
+    def setup(self, setup: dakit.Setup) -> None:
+        if self.reads == "states":
+            setup.require("states" in setup.sample.encoding.tokens, "an encoder with token states")
+        self.discriminator = feedforward(self.inputs(setup.sample).shape[1], self.hidden, 1)
+
+    def inputs(self, view: dakit.View) -> Tensor:
+        if self.reads == "states":
+            return view.batch.layout.mean(view.encoding.tokens["states"])
+        return view.features
+
+    def forward(self, step: dakit.Step) -> Tensor:
+        self.follow_schedule(step)
+        return super().forward(step)
+
+    def loss(self, source: Tensor, target: Tensor) -> Tensor:
+        return domain_loss(self.discriminator, self.reversed(source), self.reversed(target))

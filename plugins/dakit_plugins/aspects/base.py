@@ -1,0 +1,28 @@
+"""What the aspect-level baselines share."""
+
+from torch import Tensor
+
+import dakit
+from dakit_plugins.words.encoder import WordEncoder
+
+
+class AspectEncoder(WordEncoder):
+    """Its token states include `vectors`, the embedded words."""
+
+    kinds = ("aspects",)
+
+
+def aspect_mean(batch: dakit.Batch, items: Tensor) -> Tensor:
+    return batch.layout.mean(items, batch.tokens["aspect"])
+
+
+def aspect_tokens(batch: dakit.Batch, items: Tensor) -> tuple[Tensor, dakit.Segments]:
+    """The aspects' own items, and their layout."""
+    marked = batch.tokens["aspect"]
+    lengths = batch.layout.sum(marked.long()).cpu().numpy()
+    return items[marked], dakit.Segments(lengths, batch.layout.device)
+
+
+def relative_distance(batch: dakit.Batch, like: Tensor) -> Tensor:
+    """Each token's signed distance from the aspect, over the length of its text."""
+    return batch.tokens["distance"].to(like.dtype) / batch.layout.spread(batch.layout.sizes)

@@ -1,0 +1,8 @@
+"""Heads, and the source loss that trains them."""
+
+import dakit
+
+
+@dakit.hookimpl
+def dakit_components() -> dict[str, dict[str, str]]:
+    return {"head": {"linear": ".heads:LinearHead", "mlp": ".heads:MlpHead"}, "term": {"cross-entropy": ".task:CrossEntropy"},}

@@ -1,0 +1,1 @@
+"""Tuned layers that the encoders share. They register nothing."""

@@ -1,0 +1,99 @@
+"""Matrix products at the best rate that the CPU offers."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+import dakit
+
+# Below this many multiplications, a call into oneDNN costs more than it saves.
+_WORTH_ONEDNN = 2_000_000
+_WORTH_PADDING = 40_000_000
+# oneDNN compiles a kernel for each new shape, so token counts are rounded up to a few sizes.
+_ROW_BUCKET = 256
+
+
+def dtype_for(inputs: Tensor) -> torch.dtype:
+    """The format in which to multiply: the run's choice, unless the inputs ask for more."""
+    return dakit.product_dtype() if inputs.dtype == torch.float32 else inputs.dtype
+
+
+def product(left: Tensor, right: Tensor) -> Tensor:
+    """`left @ right.T` on the CPU, outside autograd.
+
+    Torch sends float32 products to MKL, which reaches half of oneDNN's rate on AMD processors.
+    oneDNN loses that lead where it must first transpose `left`.
+    """
+    if (
+        left.dtype == torch.float32
+        and left.is_contiguous()
+        and left.numel() * len(right) > _WORTH_ONEDNN
+        and torch.backends.mkldnn.is_available()
+    ):
+        return torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
+    return left @ right.T
+
+
+def _bucketed(rows: Tensor, dtype: torch.dtype) -> Tensor:
+    padded = rows.new_empty(len(rows) + -len(rows) % _ROW_BUCKET, rows.shape[1], dtype=dtype)
+    padded[: len(rows)] = rows
+    padded[len(rows) :] = 0
+    return padded
+
+
+class _BucketedProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor) -> Tensor:
+        dtype = dtype_for(inputs)
+        padded, weight = _bucketed(inputs, dtype), weight.to(dtype)
+        ctx.save_for_backward(padded, weight)
+        return product(padded, weight)[: len(inputs)].to(inputs.dtype)
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor]:
+        inputs, weight = ctx.saved_tensors
+        padded = _bucketed(grad, weight.dtype)
+        grad_inputs = None
+        if ctx.needs_input_grad[0]:
+            grad_inputs = product(padded, weight.T.contiguous())[: len(grad)].to(grad.dtype)
+        return grad_inputs, product(padded.T, inputs.T).to(grad.dtype)
+
+
+def dense(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`F.linear` for [tokens, width], where the number of tokens changes with each batch."""
+    if not inputs.is_cpu or inputs.numel() * len(weight) < _WORTH_PADDING:
+        return F.linear(inputs, weight, bias)
+    outputs = _BucketedProduct.apply(inputs, weight)
+    return outputs if bias is None else outputs + bias
+
+
+class Dense(nn.Linear):
+    """`nn.Linear` through `dense`."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return dense(input, self.weight, self.bias)
+
+
+class _Tanh(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor) -> Tensor:
+        outputs = tanh_(inputs.clone())
+        ctx.save_for_backward(outputs)
+        return outputs
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Tensor:
+        return torch.ops.aten.tanh_backward(grad, *ctx.saved_tensors)
+
+
+def tanh_(inputs: Tensor) -> Tensor:
+    """In place, through the sigmoid, which is several times as fast as MKL's tanh on AMD."""
+    return inputs.mul_(2).sigmoid_().mul_(2).sub_(1)
+
+
+def tanh(inputs: Tensor) -> Tensor:
+    """`torch.tanh` for large tensors."""
+    return _Tanh.apply(inputs) if inputs.is_cpu else inputs.tanh()

@@ -1,0 +1,110 @@
+"""The one recurrent layer behind every LSTM and GRU encoder."""
+
+from typing import Literal
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+import dakit
+from dakit_plugins.layers.cells import Cell, GruCell, LstmCell
+from dakit_plugins.layers.dense import dense, dtype_for
+from dakit_plugins.layers.lanes import Lanes
+from dakit_plugins.layers.stepping import Stepping
+
+CellName = Literal["lstm", "gru"]
+
+# With fewer gate values a step than this, Python's overhead outweighs what stepping saves.
+_WORTH_STEPPING = 40_000
+
+
+class Recurrent(nn.Module):
+    """`nn.LSTM` or `nn.GRU` over sequences that lie end to end, with the same results.
+
+    Torch's packed kernels are slow on the CPU, so there the sequences are laid into lanes.
+    """
+
+    def __init__(
+        self, inputs: int, hidden: int, cell: CellName = "lstm", bidirectional: bool = True
+    ) -> None:
+        super().__init__()
+        layer = nn.LSTM if cell == "lstm" else nn.GRU
+        self.layer = layer(inputs, hidden, bidirectional=bidirectional, batch_first=True)
+        self.cell: Cell = LstmCell() if cell == "lstm" else GruCell()
+        self.directions = 2 if bidirectional else 1
+        self.width = hidden * self.directions
+        self.clearing: Tensor
+        clearing = torch.tensor(self.cell.clearing).repeat_interleave(hidden)
+        self.register_buffer("clearing", clearing, persistent=False)
+
+    def forward(self, vectors: Tensor, layout: dakit.Segments, ids: Tensor | None = None) -> Tensor:
+        """[tokens, width] states.
+
+        With `ids`, token i reads `vectors[ids[i]]`, and each vector is projected only once.
+        """
+        ids = torch.arange(len(vectors), device=vectors.device) if ids is None else ids
+        if not vectors.is_cpu:
+            return self.packed(vectors.index_select(0, ids), layout)
+        lanes = Lanes.pack(layout)
+        small = lanes.width * self.directions * len(self.clearing) < _WORTH_STEPPING
+        if isinstance(self.cell, LstmCell) and (small or len(ids) == len(vectors)):
+            return self.fused(vectors, ids, lanes)
+        return self.stepped(vectors, ids, lanes)
+
+    def packed(self, inputs: Tensor, layout: dakit.Segments) -> Tensor:
+        """Torch's own path, which is cuDNN on CUDA."""
+        lengths = torch.from_numpy(layout.lengths)
+        packed = pack_padded_sequence(layout.pad(inputs), lengths, True, enforce_sorted=False)
+        return layout.unpad(pad_packed_sequence(self.layer(packed)[0], batch_first=True)[0])
+
+    def fused(self, vectors: Tensor, ids: Tensor, lanes: Lanes) -> Tensor:
+        """oneDNN's whole-sequence LSTM. One more input, set in empty slots, closes the gates."""
+        dtype = dtype_for(vectors)
+        slots = torch.from_numpy(lanes.step_of * lanes.width + lanes.lane_of)
+        index = torch.full((lanes.steps * lanes.width,), len(vectors)).index_copy_(0, slots, ids)
+        table = F.pad(vectors.to(dtype), (0, 1, 0, 1))
+        table[-1, -1] = 1
+        weights = []
+        for weight_ih, *others in self._weights():
+            weights += [torch.cat([weight_ih, self.clearing[:, None]], 1), *others]
+        zeros = table.new_zeros(self.directions, lanes.width, self.layer.hidden_size)
+        states, _, _ = torch.lstm(
+            table.index_select(0, index).view(lanes.steps, lanes.width, -1),
+            (zeros, zeros),
+            [weight.to(dtype) for weight in weights],
+            has_biases=True,
+            num_layers=1,
+            dropout=0.0,
+            train=torch.is_grad_enabled(),
+            bidirectional=self.directions == 2,
+            batch_first=False,
+        )
+        return states.flatten(0, 1).to(vectors.dtype).index_select(0, slots)
+
+    def stepped(self, vectors: Tensor, ids: Tensor, lanes: Lanes) -> Tensor:
+        """Projects each vector once, then steps through the lanes."""
+        weight_ih, weight_hh, bias_ih, bias_hh = map(torch.stack, zip(*self._weights(), strict=True))
+        # An LSTM adds its two biases; a GRU's reset gate scales the second.
+        bias, step_bias = (
+            (bias_ih + bias_hh, None)
+            if isinstance(self.cell, LstmCell)
+            else (bias_ih, bias_hh[:, None])
+        )
+        projected = dense(vectors, weight_ih.flatten(0, 1), bias.flatten())
+        table = torch.cat([projected.view(-1, len(self.clearing)), self.clearing[None]])
+
+        direction = np.arange(self.directions)
+        step = np.where(direction, lanes.steps - 1 - lanes.step_of[:, None], lanes.step_of[:, None])
+        slots = (step * self.directions + direction) * lanes.width + lanes.lane_of[:, None]
+        index = np.full((lanes.steps, self.directions, lanes.width), len(table) - 1)
+        index.reshape(-1)[slots] = ids.numpy()[:, None] * self.directions + direction
+
+        states = Stepping.apply(table, torch.from_numpy(index), weight_hh, step_bias, self.cell)
+        in_order = states.flatten(0, 2).index_select(0, torch.from_numpy(slots.ravel()))
+        return in_order.view(len(ids), self.width)
+
+    def _weights(self) -> list[list[Tensor]]:
+        """For each direction: input weight, state weight, input bias, state bias."""
+        return [list(weights) for weights in self.layer.all_weights]

@@ -1,0 +1,48 @@
+"""Torch's optimisers, fused where torch can."""
+
+from collections.abc import Sequence
+
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat
+from torch import nn
+
+import dakit
+from dakit_plugins.layers.options import Rate
+
+
+class Adam(dakit.Optimizer):
+    """Adam. `weight_decay` is an L2 penalty or, with `decoupled`, AdamW's decay."""
+
+    def __init__(
+        self, lr: PositiveFloat = 1e-3, weight_decay: NonNegativeFloat = 0.0, decoupled: bool = False
+    ) -> None:
+        self.lr, self.weight_decay, self.decoupled = lr, weight_decay, decoupled
+
+    def create(self, parameters: Sequence[nn.Parameter]) -> torch.optim.Optimizer:
+        adam = torch.optim.AdamW if self.decoupled else torch.optim.Adam
+        return adam(parameters, self.lr, weight_decay=self.weight_decay, fused=True)
+
+
+class Sgd(dakit.Optimizer):
+    """Stochastic gradient descent."""
+
+    def __init__(
+        self, lr: PositiveFloat = 0.01, momentum: Rate = 0.0, weight_decay: NonNegativeFloat = 0.0
+    ) -> None:
+        self.lr, self.momentum, self.weight_decay = lr, momentum, weight_decay
+
+    def create(self, parameters: Sequence[nn.Parameter]) -> torch.optim.Optimizer:
+        # The fused kernel needs momentum for all parameters or none, which phases do not give.
+        return torch.optim.SGD(
+            parameters, self.lr, self.momentum, weight_decay=self.weight_decay, foreach=True
+        )
+
+
+class RmsProp(dakit.Optimizer):
+    """RMSprop; `decay` is that of the mean squared gradient."""
+
+    def __init__(self, lr: PositiveFloat = 1e-3, decay: Rate = 0.9) -> None:
+        self.lr, self.decay = lr, decay
+
+    def create(self, parameters: Sequence[nn.Parameter]) -> torch.optim.Optimizer:
+        return torch.optim.RMSprop(parameters, self.lr, self.decay, eps=1e-6, foreach=True)

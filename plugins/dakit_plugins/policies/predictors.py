@@ -1,0 +1,42 @@
+"""Ways to turn the trained groups into one prediction."""
+
+from collections.abc import Mapping, Sequence
+
+import torch
+from torch import Tensor
+
+import dakit
+from dakit_plugins.layers.options import Share
+
+
+class Ensemble(dakit.Predictor):
+    """The mean probability of all groups and heads.
+
+    `remove_prior` is the share of the source's log class frequencies to take off the logits.
+    `use` names a loss whose own network predicts in place of the group's, as probers can.
+    """
+
+    def __init__(self, remove_prior: Share = 0.0, use: str | None = None) -> None:
+        super().__init__()
+        self.remove_prior, self.use = remove_prior, use
+
+    def setup(self, class_counts: Tensor) -> None:
+        self.log_prior: Tensor
+        self.register_buffer("log_prior", torch.log(class_counts.clamp_min(1) / class_counts.sum()))
+
+    def pick(self, network: dakit.Network, terms: Mapping[str, dakit.Term]) -> dakit.Network:
+        if self.use is None:
+            return network
+        if (stand_in := getattr(terms.get(self.use), "stand_in", None)) is None:
+            raise dakit.UserError(f"predictor.use: no loss called {self.use} can predict.")
+        return stand_in(network)
+
+    def forward(self, logits: Tensor) -> Tensor:
+        return super().forward(logits - self.remove_prior * self.log_prior)
+
+
+class BestGroup(Ensemble):
+    """Like `ensemble`, but keeps only the group that the selector scores highest."""
+
+    def keep(self, scores: Sequence[float]) -> list[int]:
+        return [scores.index(max(scores))]

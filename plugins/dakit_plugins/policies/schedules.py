@@ -1,0 +1,33 @@
+"""Weights that rise from zero."""
+
+import math
+
+from pydantic import NonNegativeFloat, PositiveFloat
+
+import dakit
+
+
+class Ramp(dakit.Schedule):
+    """Rises in a straight line to `to` over `epochs`, and stays there."""
+
+    def __init__(self, to: NonNegativeFloat = 1.0, epochs: PositiveFloat = 5.0) -> None:
+        self.to, self.warmup = to, epochs
+
+    def __call__(self, progress: dakit.Progress) -> float:
+        return self.to * min(progress.epoch / self.warmup, 1)
+
+
+class GaussianRamp(Ramp):
+    """0 in the first epoch, then to * exp(-5 (1 - t / epochs)^2) in epoch t (Laine and Aila 2017)."""
+
+    def __call__(self, progress: dakit.Progress) -> float:
+        if not (epoch := math.floor(progress.epoch)):
+            return 0.0
+        return self.to * math.exp(-5 * (1 - min(epoch / self.warmup, 1)) ** 2)
+
+
+class SigmoidRamp(Ramp):
+    """to * (2 / (1 + exp(-10 p)) - 1), as p goes from 0 to 1 over `epochs` (Ganin et al. 2016)."""
+
+    def __call__(self, progress: dakit.Progress) -> float:
+        return self.to * math.tanh(5 * min(progress.epoch / self.warmup, 1))

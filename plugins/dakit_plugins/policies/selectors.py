@@ -1,0 +1,24 @@
+"""Ways to choose a checkpoint without target labels."""
+
+from torch import Tensor
+
+import dakit
+
+
+def _labels_and_predictions(candidate: dakit.Candidate) -> tuple[Tensor, Tensor]:
+    predicted = candidate.probabilities(candidate.validation).argmax(1)
+    return candidate.data.validation_labels.cpu(), predicted.cpu()
+
+
+class SourceAccuracy(dakit.Selector):
+    """Accuracy on the source's validation rows."""
+
+    def score(self, candidate: dakit.Candidate) -> float:
+        return dakit.accuracy(*(t.numpy() for t in _labels_and_predictions(candidate)))
+
+
+class SourceMacroF1(dakit.Selector):
+    """Macro-F1 on the source's validation rows."""
+
+    def score(self, candidate: dakit.Candidate) -> float:
+        return dakit.macro_f1(*(t.numpy() for t in _labels_and_predictions(candidate)))

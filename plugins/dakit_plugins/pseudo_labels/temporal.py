@@ -1,0 +1,43 @@
+"""Self-ensembling over epochs."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+import dakit
+from dakit_plugins.layers.options import Rate
+
+
+class TemporalEnsemble(dakit.PseudoLabel):
+    """Cross-entropy against the likeliest class of a running mean of predictions (He et al. 2018).
+
+    The mean covers all source and target rows and is updated after each epoch. The loss is taken
+    on a batch of its own, drawn from both domains.
+    """
+
+    properties = {"non-negative"}
+
+    def __init__(self, momentum: Rate = 0.5) -> None:
+        super().__init__()
+        self.momentum = momentum
+
+    def setup(self, setup: dakit.Setup) -> None:
+        rows = dakit.Batch.join([setup.data.source, setup.data.target])
+        ids = torch.arange(len(rows), device=rows.layout.device)
+        self.rows = dakit.Batch(rows.layout, rows.tokens, rows.rows | {"id": ids})
+        self.batch_size, self.infer = setup.batch_size, setup.network.infer
+        self.ensemble: Tensor
+        self.register_buffer("ensemble", torch.zeros(len(rows), setup.classes))
+
+    def forward(self, step: dakit.Step) -> Tensor:
+        ids = torch.randint(len(self.rows), (self.batch_size,))
+        return self.loss(step.network(self.rows.take(ids.numpy())), ())
+
+    def loss(self, target: dakit.View, peers: Sequence[dakit.View]) -> Tensor:
+        votes, labels = self.ensemble[target.ids].max(1)
+        return (F.cross_entropy(target.logits, labels, reduction="none") * (votes > 0)).mean()
+
+    def after_epoch(self, progress: dakit.Progress) -> None:
+        self.ensemble.lerp_(self.infer(self.rows).logits.softmax(1), 1 - self.momentum)

@@ -1,0 +1,66 @@
+"""The base of encoders that read word vectors."""
+
+from abc import abstractmethod
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+
+import dakit
+from dakit_plugins.layers.dropout import Dropout
+from dakit_plugins.layers.options import Rate
+from dakit_plugins.words.hub import HubVectors
+from dakit_plugins.words.tokens import Limits
+from dakit_plugins.words.vocabulary import UNKNOWN, Vocabulary
+
+
+class Embeddings(nn.Module):
+    """The vocabulary's table, which all groups share, plus a learnt change for each seen word."""
+
+    def __init__(self, vocabulary: Vocabulary, tune: bool) -> None:
+        super().__init__()
+        self.width = vocabulary.table.shape[1]
+        self.table: Tensor
+        self.register_buffer("table", vocabulary.table, persistent=False)
+        self.change = nn.Parameter(torch.zeros(vocabulary.seen + 1, self.width)) if tune else None
+
+    def forward(self, words: Tensor) -> Tensor:
+        vectors = self.table.index_select(0, words)
+        if self.change is None:
+            return vectors
+        seen = torch.where(words < len(self.change), words, UNKNOWN)
+        return vectors + self.change.index_select(0, seen.long())
+
+
+class WordEncoder(dakit.TokenEncoder):
+    def __init__(
+        self,
+        vectors: dakit.Vectors | None = None,
+        tune_vectors: bool = False,
+        dropout: Rate = 0.0,
+        max_tokens: PositiveInt = 200,
+    ) -> None:
+        super().__init__()
+        self.vectors, self.tune_vectors = vectors or HubVectors(), tune_vectors
+        self.limits = Limits(max_tokens)
+        self.dropout = Dropout(dropout)
+
+    def preprocessor(self) -> Vocabulary:
+        return Vocabulary(self.vectors, self.limits)
+
+    def setup(self, preprocessor: Vocabulary) -> None:
+        self.embeddings = Embeddings(preprocessor, self.tune_vectors)
+        self.build(self.embeddings.width)
+
+    @abstractmethod
+    def build(self, inputs: int) -> None:
+        """Build the layers for vectors of this width, and set `width`."""
+
+    def embed(self, batch: dakit.Batch) -> Tensor:
+        """[tokens, inputs]"""
+        return self.dropout(self.embeddings(batch.tokens["word"]))
+
+    def embed_distinct(self, batch: dakit.Batch) -> tuple[Tensor, Tensor]:
+        """One vector for each distinct word, and each token's place among them."""
+        words, places = batch.tokens["word"].unique(return_inverse=True)
+        return self.dropout(self.embeddings(words)), places
