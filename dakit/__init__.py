@@ -10,7 +10,15 @@ if TYPE_CHECKING:
     from dakit.interfaces.batch import Batch, Segments
     from dakit.interfaces.cache import cached_arrays
     from dakit.interfaces.errors import UserError
-    from dakit.interfaces.network import Encoder, Encoding, Head, Network, Preprocessor, TokenEncoder, View
+    from dakit.interfaces.network import (
+        Encoder,
+        Encoding,
+        Head,
+        Network,
+        Preprocessor,
+        TokenEncoder,
+        View,
+    )
     from dakit.interfaces.policies import Candidate, Optimizer, Predictor, Schedule, Selector
     from dakit.interfaces.precision import product_dtype
     from dakit.interfaces.reader import DataFile, Reader

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from dakit.cli import data, plugins, recipes, runs
+from dakit.cli import comparisons, data, plugins, recipes, runs
 from dakit.cli.console import errors, log_to_console
 from dakit.interfaces.errors import UserError
 
@@ -16,6 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(runs.app)
+app.add_typer(comparisons.app)
 app.add_typer(recipes.app, name="recipes")
 app.add_typer(plugins.app, name="plugins")
 app.add_typer(data.app, name="data")

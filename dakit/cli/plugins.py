@@ -24,7 +24,9 @@ def list_plugins(plugin: Plugins = None) -> None:
             except UserError as error:
                 failures.append(str(error))
                 continue
-            options = [p.name if p.default is p.empty else f"{p.name}={p.default}" for p in parameters]
+            options = [
+                p.name if p.default is p.empty else f"{p.name}={p.default}" for p in parameters
+            ]
             origin = entry.plugin.package, entry.plugin.version
             rows.append([kind, entry.name, *origin, ", ".join(options)])
     table(rows)

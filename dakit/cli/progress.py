@@ -47,7 +47,9 @@ def progress() -> Iterator[Report]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn
 
-    text = [TextColumn(form, markup=False) for form in ("{task.description}", "{task.fields[left]}")]
+    text = [
+        TextColumn(form, markup=False) for form in ("{task.description}", "{task.fields[left]}")
+    ]
     console = Console(stderr=True)
     with Progress(
         text[0], BarColumn(), text[1], console=console, transient=True, refresh_per_second=4

@@ -76,9 +76,7 @@ def train(
 def predict(
     run: Run,
     data: Data,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="By default, standard output.")
-    ] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="By default, standard output.")] = None,
     text_column: Column = None,
     aspect_column: Column = None,
     device: Device = "auto",
@@ -156,7 +154,10 @@ def _print_scores(blocks: dict[str, dict[str, Any] | None], collapse: str | None
             own = [f"{scores[key]:.1%}" for key in ("accuracy", "macro_f1")]
             majority = [f"{scores[f'majority_{key}']:.1%}" for key in ("accuracy", "macro_f1")]
             rmse = f"{scores['rmse']:.3f}" if "rmse" in scores else ""
-            rows += [[name, f"{scores['rows']:,}", *own, rmse], ["  majority class", "", *majority, ""]]
+            rows += [
+                [name, f"{scores['rows']:,}", *own, rmse],
+                ["  majority class", "", *majority, ""],
+            ]
     table(rows if any(row[-1] for row in rows[1:]) else [row[:-1] for row in rows])
     if collapse:
         results(

@@ -31,7 +31,9 @@ class Classes:
         for label, _ in Counter(labels).most_common():
             spellings.setdefault(label_key(label), label)
         numeric = all(map(_NUMBER.fullmatch, spellings))
-        return cls(tuple(spellings[key] for key in sorted(spellings, key=float if numeric else str)))
+        return cls(
+            tuple(spellings[key] for key in sorted(spellings, key=float if numeric else str))
+        )
 
     def __len__(self) -> int:
         return len(self.names)

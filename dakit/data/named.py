@@ -53,7 +53,9 @@ class NamedSet:
         url, path = self.files[file]["url"], cache_folder() / "data" / self.name / file
         pooch.get_logger().setLevel(logging.WARNING)
         if not path.exists():
-            log.info("Fetching %s of %s, under its authors' terms: %s", file, self.name, self.credit)
+            log.info(
+                "Fetching %s of %s, under its authors' terms: %s", file, self.name, self.credit
+            )
         try:
             return Path(pooch.retrieve(url, self.files[file]["sha256"], file, path.parent))
         except (OSError, ValueError) as error:

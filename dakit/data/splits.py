@@ -31,7 +31,9 @@ class Source:
         training = domain.split("train").sample(max_rows, seed)
         if not training:
             raise UserError(f"{domain.name}: no labelled row is in a file named `train`.")
-        held_out = validation.labelled() if validation else domain.split("dev") or domain.split("test")
+        held_out = (
+            validation.labelled() if validation else domain.split("dev") or domain.split("test")
+        )
         classes = Classes.of(training.labels)
         if not 2 <= len(classes) <= MAX_CLASSES:
             raise UserError(

@@ -2,21 +2,14 @@
 
 import inspect
 from dataclasses import dataclass
-from functools import cache, partial
-from types import NoneType, UnionType
+from functools import cache, cached_property
+from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
-from pydantic import (
-    Field,
-    PlainSerializer,
-    PlainValidator,
-    TypeAdapter,
-    WithJsonSchema,
-    create_model,
-)
+from pydantic import Field, TypeAdapter, create_model
+from pydantic_core import core_schema
 
 from dakit.interfaces.errors import UserError
-from dakit.interfaces.policies import Schedule
 from dakit.recipe.validation import Strict, invalid
 from dakit.registry.catalog import Entry, catalog
 from dakit.registry.kinds import TERM_KINDS, kind_of
@@ -69,20 +62,32 @@ def parse_part(interface: type, value: Any) -> Part:
     return part
 
 
-def part_field(interface: type, otherwise: Any = None) -> Any:
-    """The pydantic type of a field that holds a part or, failing that, a value of `otherwise`."""
-    schema: dict[str, Any] = {"x-part": _namespace(interface)}
-    parse = partial(parse_part, interface)
-    if otherwise is not None:
-        plain = TypeAdapter(otherwise)
-        schema = {"anyOf": [schema, plain.json_schema()]}
-        parse = partial(_parse_either, interface, plain)
-    return Annotated[
-        Any,
-        PlainValidator(parse),
-        PlainSerializer(lambda value: value.dump() if isinstance(value, Part) else value),
-        WithJsonSchema(schema),
-    ]
+@dataclass(frozen=True)
+class PartOf:
+    """Marks a pydantic field as holding a part or, if given, a plain value of type `otherwise`."""
+
+    interface: type
+    otherwise: Any = None
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
+        dump = core_schema.plain_serializer_function_ser_schema(
+            lambda value: value.dump() if isinstance(value, Part) else value
+        )
+        return core_schema.no_info_plain_validator_function(self._parse, serialization=dump)
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
+        part = {"x-part": _namespace(self.interface)}
+        return {"anyOf": [part, self._plain.json_schema()]} if self.otherwise else part
+
+    @cached_property
+    def _plain(self) -> TypeAdapter[Any]:
+        return TypeAdapter(self.otherwise)
+
+    def _parse(self, value: Any) -> Any:
+        is_part = isinstance(value, dict) or (isinstance(value, str) and value[:1].isalpha())
+        if self.otherwise and not is_part:
+            return self._plain.validate_python(value)
+        return parse_part(self.interface, value)
 
 
 def constructor_parameters(cls: type) -> list[inspect.Parameter]:
@@ -118,20 +123,11 @@ def _field_type(hint: Any) -> Any:
     if not interfaces:
         return hint
     plain = tuple(member for member in members if member not in interfaces)
-    if plain == (NoneType,):
-        return part_field(interfaces[0]) | None
-    return part_field(interfaces[0], Union[plain] if plain else None)  # noqa: UP007
-
-
-def _parse_either(interface: type, plain: TypeAdapter[Any], value: Any) -> Any:
-    is_part = isinstance(value, dict) or (isinstance(value, str) and value[:1].isalpha())
-    return parse_part(interface, value) if is_part else plain.validate_python(value)
+    otherwise = Union[plain] if plain else None  # noqa: UP007
+    return Annotated[Any, PartOf(interfaces[0], otherwise)]
 
 
 def _namespace(interface: type) -> str:
     kind = kind_of(interface)
     assert kind is not None
     return "loss" if kind in TERM_KINDS else kind
-
-
-Weight = part_field(Schedule, Annotated[float, Field(allow_inf_nan=False)])

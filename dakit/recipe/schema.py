@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import yaml
 from pydantic import (
     BeforeValidator,
     Field,
+    FiniteFloat,
     NonNegativeFloat,
     NonNegativeInt,
     PlainSerializer,
@@ -22,28 +23,20 @@ from pydantic import (
 
 from dakit.interfaces.errors import UserError, suggest
 from dakit.interfaces.network import Encoder, Head
-from dakit.interfaces.policies import Optimizer, Predictor, Selector
+from dakit.interfaces.policies import Optimizer, Predictor, Schedule, Selector
 from dakit.interfaces.rows import Kind
 from dakit.interfaces.terms import Term
 from dakit.recipe.blocks import Block
-from dakit.recipe.parts import Part, Weight, parse_part, part_field
+from dakit.recipe.parts import Part, PartOf, parse_part
 from dakit.recipe.resolve import merge, resolve
 from dakit.recipe.validation import Problem, Strict, invalid, problems_in, validate
-
-if TYPE_CHECKING:
-    EncoderPart = HeadPart = PredictorPart = OptimizerPart = SelectorPart = Part
-    WeightValue = Part | float
-else:
-    EncoderPart, HeadPart, PredictorPart = map(part_field, (Encoder, Head, Predictor))
-    OptimizerPart, SelectorPart = map(part_field, (Optimizer, Selector))
-    WeightValue = Weight
 
 STAGE_KEYS = ("losses", "train", "phases")
 NETWORK_PARTS = ("encoder", "heads")
 
 
 class Weighting(Strict):
-    weight: WeightValue = 1.0
+    weight: Annotated[Part | float, PartOf(Schedule, FiniteFloat)] = 1.0
 
 
 @dataclass(frozen=True)
@@ -110,6 +103,8 @@ class Phase(Strict):
 class Train(Strict):
     batch_size: PositiveInt = 32
     """Rows from each domain."""
+    balance: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """Draw a source row in proportion to its class's size to the power of -`balance`."""
     epochs: PositiveInt = 20
     epoch_length: Literal["source", "smaller"] = "source"
     """An epoch is one pass over the source, or over the smaller domain."""
@@ -117,8 +112,8 @@ class Train(Strict):
     patience: PositiveInt | None = None
     warmup: NonNegativeFloat | None = None
     """Epochs before selection starts. By default, those of the longest schedule."""
-    optimizer: OptimizerPart
-    selector: SelectorPart
+    optimizer: Annotated[Part, PartOf(Optimizer)]
+    selector: Annotated[Part, PartOf(Selector)]
     clip_norm: PositiveFloat | None = None
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
 
@@ -165,10 +160,10 @@ class Data(Strict):
 class Architecture(Strict):
     """The keys that prediction needs."""
 
-    encoder: EncoderPart
-    head: HeadPart
+    encoder: Annotated[Part, PartOf(Encoder)]
+    head: Annotated[Part, PartOf(Head)]
     heads: PositiveInt = 1
-    predictor: PredictorPart
+    predictor: Annotated[Part, PartOf(Predictor)]
     data: Data = Data()
 
 
@@ -214,14 +209,19 @@ class Recipe(Architecture):
 
 def load_recipe(path: Path, kind: Kind, overrides: Mapping[str, Any] | None = None) -> Recipe:
     """The recipe in a file, for one kind of data."""
-    written = resolve(path, kind, overrides)
+    return recipe_from(resolve(path, kind, overrides), str(path))
+
+
+def recipe_from(written: Block, name: str) -> Recipe:
+    """Validates a resolved block."""
+    written = written.without("extends")
     shared, block = written.only(STAGE_KEYS), written.without(*STAGE_KEYS)
     stages = written.get("stages") or [Block()]
     if isinstance(stages, list):
         stages = [merge(shared, stage) for stage in stages]
-    block.put("stages", stages, written.origins.get("stages", str(path)))
+    block.put("stages", stages, written.origins.get("stages", name))
     try:
-        return validate(Recipe, block, str(path))
+        return validate(Recipe, block, name)
     except UserError as error:
         # A recipe without stages is checked as one with a single stage.
         message = str(error) if written.get("stages") else str(error).replace(" stages.0.", " ")

@@ -49,11 +49,13 @@ class RunFolder:
         if self.path.is_file() or {file.name for file in self.path.glob("*")} - leftovers:
             is_run = self.path.is_dir() and self.file(MANIFEST).exists()
             advice = ", or add --resume to finish that run" if is_run and not self.finished else ""
-            raise UserError(f"{self.path} exists and is never overwritten. Use a new --out{advice}.")
+            raise UserError(
+                f"{self.path} exists and is never overwritten. Use a new --out{advice}."
+            )
 
     @contextmanager
     def claim(self, manifest: dict[str, Any], resume: bool) -> Iterator[None]:
-        """Lock the folder, and start the run that `manifest` describes or check that it is there."""
+        """Lock the folder, then start or continue the run that `manifest` describes."""
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             lock = FileLock(self.file(_LOCK)).acquire(timeout=0)
@@ -95,7 +97,7 @@ class RunFolder:
         except Exception as error:
             cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
             raise UserError(
-                f"{self.path / name} is missing or damaged ({cause}). Copy the run again, or retrain."
+                f"{self.path / name} is missing or damaged ({cause}). Copy or train it again."
             ) from error
 
     def read_json(self, name: str) -> dict[str, Any]:

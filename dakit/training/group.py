@@ -29,7 +29,9 @@ class Group(nn.Module):
     def trainable(self, names: Iterable[str] | None = None) -> list[nn.Parameter]:
         """The parameters of the named parts, or of all; never an adversary's."""
         taken = {id(p) for adversary in self.adversaries.values() for p in adversary.parameters()}
-        modules = nn.ModuleList(self.parts[name] for name in (self.parts if names is None else names))
+        modules = nn.ModuleList(
+            self.parts[name] for name in (self.parts if names is None else names)
+        )
         return [p for p in modules.parameters() if p.requires_grad and id(p) not in taken]
 
     def snapshot(self) -> dict[str, Any]:

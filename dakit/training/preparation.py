@@ -19,7 +19,7 @@ from dakit.training.hardware import choose_device
 def check_kind(recipe: Architecture, kind: Kind) -> None:
     if kind not in (kinds := recipe.encoder.build().kinds):
         raise UserError(
-            f"The encoder {recipe.encoder.name} reads {' or '.join(kinds)}, and the data is {kind}. "
+            f"The encoder {recipe.encoder.name} reads {' or '.join(kinds)}, not {kind}. "
             "Choose another recipe or, if the data has aspects, name their column with "
             "--aspect-column."
         )

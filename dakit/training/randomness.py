@@ -5,6 +5,7 @@ from math import ceil
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from dakit.interfaces.batch import Indices
 from dakit.interfaces.cache import digest
@@ -19,10 +20,18 @@ def reseed(*place: object) -> None:
 
 
 def batch_ids(rows: int, batch_size: int, step: int, place: tuple[object, ...]) -> Indices:
-    """The rows of a step. Each pass is shuffled anew, and its last batch is filled from its first."""
+    """The rows of a step. Each pass is shuffled; its last batch is filled from its first."""
     size = min(batch_size, rows)
     passes, batch = divmod(step, ceil(rows / size))
     return _shuffled(rows, passes, *place).take(np.arange(size) + batch * size, mode="wrap")
+
+
+def weighted_ids(
+    cumulative: NDArray[np.float64], batch_size: int, step: int, place: tuple[object, ...]
+) -> Indices:
+    """The rows of a step, drawn with replacement, given the running sum of their weights."""
+    draws = np.random.default_rng(_number(step, *place)).random(min(batch_size, len(cumulative)))
+    return cumulative.searchsorted(draws * cumulative[-1])
 
 
 @lru_cache(maxsize=8)

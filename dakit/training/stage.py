@@ -19,7 +19,7 @@ from dakit.recipe.schema import Recipe
 from dakit.training.group import Group
 from dakit.training.hardware import choose_dtype
 from dakit.training.preparation import build_head
-from dakit.training.randomness import batch_ids, reseed
+from dakit.training.randomness import batch_ids, reseed, weighted_ids
 from dakit.training.selection import Selection
 from dakit.training.updates import Record, Updater
 
@@ -45,6 +45,8 @@ class StageRun:
         }
         self.uses_target = any(term.uses_target for term in self.groups[0].terms.values())
         self.dtype = choose_dtype(self.train.precision, data.labels.device)
+        class_sizes = data.labels.bincount()[data.labels].cpu().numpy()
+        self._cumulative_weights = (class_sizes**-self.train.balance).cumsum()
         self.epoch = 0
         """The number of epochs done."""
 
@@ -73,13 +75,15 @@ class StageRun:
 
     def record(self, step: int) -> Record:
         """The inputs of a step, which depend only on the seed and its number."""
-        draw = partial(batch_ids, batch_size=self.train.batch_size, step=step)
-        place = (self.recipe.seed, self.index)
-        ids = draw(len(self.data.source), place=(*place, "source"))
+        size, place = self.train.batch_size, (self.recipe.seed, self.index)
+        if self.train.balance:
+            ids = weighted_ids(self._cumulative_weights, size, step, (*place, "source"))
+        else:
+            ids = batch_ids(len(self.data.source), size, step, (*place, "source"))
         batch = self.data.source.take(ids)
         if self.uses_target:
-            target = self.data.target.take(draw(len(self.data.target), place=(*place, "target")))
-            batch = Batch.join([batch, target])
+            target_ids = batch_ids(len(self.data.target), size, step, (*place, "target"))
+            batch = Batch.join([batch, self.data.target.take(target_ids)])
         progress = self.progress(step)
         weights = {
             name: weight(progress) if isinstance(weight, Schedule) else weight
@@ -133,7 +137,9 @@ class StageRun:
     def _group(self, number: int, network: Network, previous: "StageRun | None") -> Group:
         sample = network.infer(self.data.source.part(slice(2)), tokens=True)
         new_head = partial(build_head, self.recipe, sample.features.shape[1], self.data.classes)
-        setup = Setup(self.data, network, sample, self.recipe.groups, self.train.batch_size, new_head)
+        setup = Setup(
+            self.data, network, sample, self.recipe.groups, self.train.batch_size, new_head
+        )
         terms = {}
         for name, loss in self.stage.losses.items():
             before = previous and previous.stage.losses.get(name)
@@ -150,7 +156,10 @@ class StageRun:
         return Group(network, terms).to(self.data.labels.device)
 
     def _check_rows(self, term: Term, setup: Setup) -> None:
-        sizes = {"train.batch_size": self.train.batch_size, "the source's size": len(self.data.source)}
+        sizes = {
+            "train.batch_size": self.train.batch_size,
+            "the source's size": len(self.data.source),
+        }
         if term.uses_target:
             sizes["the target's size"] = len(self.data.target)
         for what, size in sizes.items():

@@ -64,7 +64,11 @@ class Trainer:
             while not self.stage.done:
                 self._run_epoch(history, listener)
                 folder.save_checkpoint(
-                    {"stage": self.stage.state(), "outcomes": self.outcomes, "history": history.size}
+                    {
+                        "stage": self.stage.state(),
+                        "outcomes": self.outcomes,
+                        "history": history.size,
+                    }
                 )
             self._close_stage()
             if len(self.outcomes) == len(self.recipe.stages):

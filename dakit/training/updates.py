@@ -33,7 +33,9 @@ class Updater:
     def __init__(self, stage: Stage, groups: Sequence[Group]) -> None:
         self.stage, self.groups = stage, groups
         # Found once: walking the modules at each step would cost more than a small model's update.
-        self._moved = [[group.trainable(phase.update) for group in groups] for phase in stage.phases]
+        self._moved = [
+            [group.trainable(phase.update) for group in groups] for phase in stage.phases
+        ]
         for number, (parameters, *_) in enumerate(self._moved, 1):
             if not parameters:
                 raise UserError(f"Phase {number} updates nothing that has parameters.")

@@ -5,4 +5,13 @@ import dakit
 
 @dakit.hookimpl
 def dakit_components() -> dict[str, dict[str, str]]:
-    return {"alignment": {"coral": ".moments:Coral", "mean-kl": ".moments:MeanKl", "mmd": ".kernels:Mmd", "flipped-adversary": ".adversarial:FlippedAdversary", "grl": ".adversarial:GradientReversal", "wasserstein": ".wasserstein:Wasserstein",},}
+    return {
+        "alignment": {
+            "coral": ".moments:Coral",
+            "mean-kl": ".moments:MeanKl",
+            "mmd": ".kernels:Mmd",
+            "flipped-adversary": ".adversarial:FlippedAdversary",
+            "grl": ".adversarial:GradientReversal",
+            "wasserstein": ".wasserstein:Wasserstein",
+        },
+    }

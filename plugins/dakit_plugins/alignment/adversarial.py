@@ -56,7 +56,9 @@ class FlippedAdversary(dakit.Alignment):
 
     def setup(self, setup: dakit.Setup) -> None:
         discriminator = feedforward(setup.features, self.hidden, 1)
-        self.adversary = dakit.Adversary(discriminator, steps=self.steps, fresh=self.fresh, lr=self.lr)
+        self.adversary = dakit.Adversary(
+            discriminator, steps=self.steps, fresh=self.fresh, lr=self.lr
+        )
 
     def loss(self, source: Tensor, target: Tensor) -> Tensor:
         return domain_loss(self.adversary, target, source)

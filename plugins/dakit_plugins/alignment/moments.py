@@ -13,9 +13,15 @@ def covariance(rows: Tensor) -> Tensor:
 
 
 class Coral(dakit.Alignment):
-    """Deep CORAL (Sun and Saenko 2016): |C_s - C_t|^2 / (4 d^2), for covariances C of d features."""
+    """Deep CORAL (Sun and Saenko 2016): |C_s - C_t|^2 / (4 d^2), for d x d covariances C."""
 
-    properties = {"symmetric", "non-negative", "zero-on-equal", "shift-invariant", "rotation-invariant"}
+    properties = {
+        "symmetric",
+        "non-negative",
+        "zero-on-equal",
+        "shift-invariant",
+        "rotation-invariant",
+    }
     min_rows = 2
 
     def loss(self, source: Tensor, target: Tensor) -> Tensor:

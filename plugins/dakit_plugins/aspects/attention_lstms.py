@@ -15,7 +15,9 @@ from dakit_plugins.layers.recurrent import Recurrent
 class AttentionLstm(AspectEncoder):
     """AT-LSTM or, with `aspect_input`, ATAE-LSTM (Wang et al. 2016)."""
 
-    def __init__(self, hidden: PositiveInt = 128, aspect_input: bool = False, **options: Any) -> None:
+    def __init__(
+        self, hidden: PositiveInt = 128, aspect_input: bool = False, **options: Any
+    ) -> None:
         super().__init__(**options)
         self.width, self.aspect_input = hidden, aspect_input
 

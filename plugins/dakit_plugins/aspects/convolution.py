@@ -21,7 +21,8 @@ def windows(
     """Each row's first windows from `start` on, flattened. Outside its row a window holds zeros."""
     places = counts.ranges(np.full(len(counts), start))[:, None] + np.arange(width)
     lengths, offsets = (
-        np.repeat(values, counts.lengths)[:, None] for values in (layout.lengths, layout.offsets[:-1])
+        np.repeat(values, counts.lengths)[:, None]
+        for values in (layout.lengths, layout.offsets[:-1])
     )
     index = np.where((places >= 0) & (places < lengths), places + offsets, len(items))
     gathered = F.pad(items, (0, 0, 0, 1)).index_select(0, layout.tensor(index.ravel()))

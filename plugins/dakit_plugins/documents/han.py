@@ -18,7 +18,9 @@ def hierarchy(batch: dakit.Batch) -> tuple[dakit.Segments, dakit.Segments]:
     starts = np.flatnonzero(batch.tokens["starts_sentence"].cpu().numpy())
     words = np.diff(starts, append=batch.layout.total)
     sentences = np.diff(starts.searchsorted(batch.layout.offsets))
-    return dakit.Segments(words, batch.layout.device), dakit.Segments(sentences, batch.layout.device)
+    return dakit.Segments(words, batch.layout.device), dakit.Segments(
+        sentences, batch.layout.device
+    )
 
 
 class HierarchicalAttention(WordEncoder):
@@ -58,4 +60,6 @@ class HierarchicalAttention(WordEncoder):
         states = self.sentence_layer(self.dropout(words.sum(tokens["states"], on_words)), sentences)
         on_sentences = sentences.softmax(self.sentence_score(states, sentences))
         attention = (on_words * words.spread(on_sentences)).detach()
-        return dakit.Encoding(sentences.sum(states, on_sentences), tokens | {"attention": attention})
+        return dakit.Encoding(
+            sentences.sum(states, on_sentences), tokens | {"attention": attention}
+        )

@@ -5,4 +5,7 @@ import dakit
 
 @dakit.hookimpl
 def dakit_components() -> dict[str, dict[str, str]]:
-    return {"head": {"linear": ".heads:LinearHead", "mlp": ".heads:MlpHead"}, "term": {"cross-entropy": ".task:CrossEntropy"},}
+    return {
+        "head": {"linear": ".heads:LinearHead", "mlp": ".heads:MlpHead"},
+        "term": {"cross-entropy": ".task:CrossEntropy"},
+    }

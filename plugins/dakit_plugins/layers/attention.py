@@ -16,7 +16,9 @@ class AdditiveScore(nn.Module):
         self.query = nn.Linear(query_width, width, bias=False) if query_width else None
         self.context = nn.Parameter(torch.randn(width) / width)
 
-    def forward(self, states: Tensor, layout: dakit.Segments, query: Tensor | None = None) -> Tensor:
+    def forward(
+        self, states: Tensor, layout: dakit.Segments, query: Tensor | None = None
+    ) -> Tensor:
         hidden = self.state(states)
         if self.query is not None:
             hidden = hidden + layout.spread(self.query(query))

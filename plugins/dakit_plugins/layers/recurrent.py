@@ -85,7 +85,9 @@ class Recurrent(nn.Module):
 
     def stepped(self, vectors: Tensor, ids: Tensor, lanes: Lanes) -> Tensor:
         """Projects each vector once, then steps through the lanes."""
-        weight_ih, weight_hh, bias_ih, bias_hh = map(torch.stack, zip(*self._weights(), strict=True))
+        weight_ih, weight_hh, bias_ih, bias_hh = map(
+            torch.stack, zip(*self._weights(), strict=True)
+        )
         # An LSTM adds its two biases; a GRU's reset gate scales the second.
         bias, step_bias = (
             (bias_ih + bias_hh, None)

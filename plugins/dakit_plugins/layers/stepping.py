@@ -39,7 +39,9 @@ class Stepping(torch.autograd.Function):
             previous = state.to(weight.dtype, copy=True)
             recurrent = _products(previous, weight)
             gates = table.index_select(0, rows).view(directions, lanes, -1)
-            saved = cell.forward(gates, recurrent if bias is None else recurrent + bias, memory, out)
+            saved = cell.forward(
+                gates, recurrent if bias is None else recurrent + bias, memory, out
+            )
             memory, state = saved[0], out
             if any(ctx.needs_input_grad):
                 ctx.steps.append((rows, previous, saved))
@@ -52,12 +54,16 @@ class Stepping(torch.autograd.Function):
         transposed = ctx.weight.mT.contiguous()
         grad_table = grad_states.new_zeros(ctx.table_shape)
         grad_weight = grad_states.new_zeros(ctx.weight.shape)
-        grad_bias = torch.zeros_like(grad_weight[:, None, :, 0]) if ctx.needs_input_grad[3] else None
+        grad_bias = (
+            torch.zeros_like(grad_weight[:, None, :, 0]) if ctx.needs_input_grad[3] else None
+        )
         carried = grad_state = torch.zeros_like(grad_states[0])
         for (rows, previous, saved), grad in zip(
             reversed(ctx.steps), reversed(grad_states.unbind()), strict=True
         ):
-            grad_gates, grad_recurrent, carried = ctx.cell.backward(grad + grad_state, carried, saved)
+            grad_gates, grad_recurrent, carried = ctx.cell.backward(
+                grad + grad_state, carried, saved
+            )
             grad_table.index_add_(0, rows, grad_gates.flatten(0, 1))
             if grad_bias is not None:
                 grad_bias += grad_recurrent.sum(1, keepdim=True)

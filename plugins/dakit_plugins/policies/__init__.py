@@ -5,4 +5,20 @@ import dakit
 
 @dakit.hookimpl
 def dakit_components() -> dict[str, dict[str, str]]:
-    return {"schedule": {"ramp": ".schedules:Ramp", "gaussian-ramp": ".schedules:GaussianRamp", "sigmoid-ramp": ".schedules:SigmoidRamp",}, "optimizer": {"adam": ".optimizers:Adam", "rmsprop": ".optimizers:RmsProp", "sgd": ".optimizers:Sgd",}, "selector": {"source-accuracy": ".selectors:SourceAccuracy", "source-macro-f1": ".selectors:SourceMacroF1",}, "predictor": {"best-group": ".predictors:BestGroup", "ensemble": ".predictors:Ensemble"},}
+    return {
+        "schedule": {
+            "ramp": ".schedules:Ramp",
+            "gaussian-ramp": ".schedules:GaussianRamp",
+            "sigmoid-ramp": ".schedules:SigmoidRamp",
+        },
+        "optimizer": {
+            "adam": ".optimizers:Adam",
+            "rmsprop": ".optimizers:RmsProp",
+            "sgd": ".optimizers:Sgd",
+        },
+        "selector": {
+            "source-accuracy": ".selectors:SourceAccuracy",
+            "source-macro-f1": ".selectors:SourceMacroF1",
+        },
+        "predictor": {"best-group": ".predictors:BestGroup", "ensemble": ".predictors:Ensemble"},
+    }

@@ -14,7 +14,10 @@ class Adam(dakit.Optimizer):
     """Adam. `weight_decay` is an L2 penalty or, with `decoupled`, AdamW's decay."""
 
     def __init__(
-        self, lr: PositiveFloat = 1e-3, weight_decay: NonNegativeFloat = 0.0, decoupled: bool = False
+        self,
+        lr: PositiveFloat = 1e-3,
+        weight_decay: NonNegativeFloat = 0.0,
+        decoupled: bool = False,
     ) -> None:
         self.lr, self.weight_decay, self.decoupled = lr, weight_decay, decoupled
 

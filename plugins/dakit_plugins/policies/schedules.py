@@ -18,7 +18,7 @@ class Ramp(dakit.Schedule):
 
 
 class GaussianRamp(Ramp):
-    """0 in the first epoch, then to * exp(-5 (1 - t / epochs)^2) in epoch t (Laine and Aila 2017)."""
+    """0 at first, then to * exp(-5 (1 - t / epochs)^2) in epoch t (Laine and Aila 2017)."""
 
     def __call__(self, progress: dakit.Progress) -> float:
         if not (epoch := math.floor(progress.epoch)):

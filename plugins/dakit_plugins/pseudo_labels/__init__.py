@@ -5,4 +5,14 @@ import dakit
 
 @dakit.hookimpl
 def dakit_components() -> dict[str, dict[str, str]]:
-    return {"pseudo-label": {"entropy": ".confidence:Entropy", "head-discrepancy": ".heads:HeadDiscrepancy", "neighbour-graph": ".heads:NeighbourGraph", "mutual-learning": ".peers:MutualLearning", "probers": ".peers:Probers", "feature-alignment": ".peers:FeatureAlignment", "temporal-ensemble": ".temporal:TemporalEnsemble",},}
+    return {
+        "pseudo-label": {
+            "entropy": ".confidence:Entropy",
+            "head-discrepancy": ".heads:HeadDiscrepancy",
+            "neighbour-graph": ".heads:NeighbourGraph",
+            "mutual-learning": ".peers:MutualLearning",
+            "probers": ".peers:Probers",
+            "feature-alignment": ".peers:FeatureAlignment",
+            "temporal-ensemble": ".temporal:TemporalEnsemble",
+        },
+    }

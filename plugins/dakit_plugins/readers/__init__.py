@@ -7,7 +7,16 @@ import dakit
 
 @dakit.hookimpl
 def dakit_components() -> dict[str, dict[str, str]]:
-    return {"reader": {"delimited": ".delimited:Delimited", "json": ".records:Json", "semeval": ".semeval:SemEval", "three-line": ".lines:ThreeLine", "tang": ".lines:Tang", "blitzer": ".lines:Blitzer",},}
+    return {
+        "reader": {
+            "delimited": ".delimited:Delimited",
+            "json": ".records:Json",
+            "semeval": ".semeval:SemEval",
+            "three-line": ".lines:ThreeLine",
+            "tang": ".lines:Tang",
+            "blitzer": ".lines:Blitzer",
+        },
+    }
 
 
 @dakit.hookimpl

@@ -22,7 +22,9 @@ def _is_header(cells: Iterable[str], text_columns: Collection[str]) -> bool:
     return any(" ".join(cell.split()).casefold() in text_columns for cell in cells)
 
 
-def to_table(file: dakit.DataFile, lines: list[Line], text_columns: Collection[str]) -> pd.DataFrame:
+def to_table(
+    file: dakit.DataFile, lines: list[Line], text_columns: Collection[str]
+) -> pd.DataFrame:
     """The rows under the header. Where columns are asked for by number, there may be none."""
     lines = [(number, cells) for number, cells in lines if "".join(cells).strip()]
     if not lines:
@@ -91,7 +93,10 @@ class Delimited(dakit.Reader):
 
     def _lines(self, file: dakit.DataFile, delimiter: str) -> Iterator[Line]:
         reader = csv.reader(
-            StringIO(file.text), delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t"
+            StringIO(file.text),
+            delimiter=delimiter,
+            strict=True,
+            skipinitialspace=delimiter != "\t",
         )
         start = 1
         try:

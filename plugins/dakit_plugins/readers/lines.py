@@ -40,7 +40,9 @@ class ThreeLine(dakit.Reader):
             spans = [(end - len(aspect), end) for end in ends]
             label = _POLARITIES.get(label, label)
             rows.append([aspect.join(pieces), aspect, *map(str, spans[0]), label, spans])
-        return pd.DataFrame(rows, columns=["text", "aspect", "start", "end", "label", self.MENTIONS])
+        return pd.DataFrame(
+            rows, columns=["text", "aspect", "start", "end", "label", self.MENTIONS]
+        )
 
 
 class Tang(dakit.Reader):

@@ -37,5 +37,7 @@ class BiLstm(WordEncoder):
         vectors = self.embed(batch)
         if self.positions:
             table = positional_encoding(self.limits.tokens, vectors.shape[1], vectors.device)
-            vectors = vectors.add(table.index_select(0, batch.layout.positions), alpha=self.positions)
+            vectors = vectors.add(
+                table.index_select(0, batch.layout.positions), alpha=self.positions
+            )
         return {"states": self.lstm(vectors, batch.layout)}

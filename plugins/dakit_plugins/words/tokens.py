@@ -92,7 +92,9 @@ def _documents(rows: dakit.Rows, limits: Limits) -> Tokenised:
     else:
         keep = _since(starts, place) < limits.tokens
         keep &= _since(first, starts.cumsum()) < limits.sentences
-    return Tokenised(words, numbers[keep], np.bincount(row[keep]), {"starts_sentence": starts[keep]})
+    return Tokenised(
+        words, numbers[keep], np.bincount(row[keep]), {"starts_sentence": starts[keep]}
+    )
 
 
 def _since(marks: NDArray[np.bool_], counter: NDArray[Any]) -> NDArray[Any]:

@@ -54,7 +54,9 @@ class FileVectors(dakit.Vectors):
             for rank, (spelling, values) in enumerate(entries):
                 word = spelling.lower()
                 # Tokens are lower-case: that spelling wins, and else the file's first.
-                if (word in wanted or rank < self.common) and (word == spelling or word not in found):
+                if (word in wanted or rank < self.common) and (
+                    word == spelling or word not in found
+                ):
                     found[word] = values
             vectors = np.array([np.asarray(_fields(v), np.float32) for v in found.values()])
         except (ValueError, EOFError, gzip.BadGzipFile) as error:
@@ -62,7 +64,9 @@ class FileVectors(dakit.Vectors):
             raise dakit.UserError(f"{self.path} is not a file of word vectors: {cause}") from error
         if wanted.isdisjoint(found) or not np.isfinite(vectors).all():
             raise dakit.UserError(f"{self.path} has no finite vector for any word of the data.")
-        log.info("%s has vectors for %d of %d words.", self.path, len(wanted & set(found)), len(wanted))
+        log.info(
+            "%s has vectors for %d of %d words.", self.path, len(wanted & set(found)), len(wanted)
+        )
         return dakit.Lexicon(list(found), vectors)
 
     def _binary(self) -> Iterator[tuple[str, Any]]:
@@ -128,7 +132,9 @@ class Word2Vec(dakit.Vectors):
             distinct = dakit.Rows(tuple(dict.fromkeys(rows.texts)))
             tokenised = tokenise(distinct, Limits(word2vec.MAX_WORDS_IN_BATCH))
             tokens = np.array(tokenised.words, dtype=object)[tokenised.numbers]
-            documents += [part.tolist() for part in np.split(tokens, tokenised.lengths.cumsum()[:-1])]
+            documents += [
+                part.tolist() for part in np.split(tokens, tokenised.lengths.cumsum()[:-1])
+            ]
         log.info("Learning word vectors from %d texts, once.", len(documents))
         # Shuffled, so that no domain has the last word; one worker, so that one seed is one result.
         documents = [documents[i] for i in np.random.default_rng(0).permutation(len(documents))]

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo lint test test-all bench
+
+$(READY): pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet "pip>=25.1"
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[testing]" --group dev
+	touch $@
+
+demo: $(READY)
+	rm -rf runs/demo
+	$(BIN)/dakit train difd --source examples/demo/cafes.csv --target examples/demo/phones.csv \
+		--out runs/demo encoder.over.over.vectors=random train.epochs=40
+	head -n 9 runs/demo/target_predictions.csv
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	$(BIN)/pytest -m "not slow"
+
+test-all: lint
+	$(BIN)/pytest
+
+bench: $(READY)
+	$(BIN)/python benchmarks/epoch.py difd
+	$(BIN)/python benchmarks/epoch.py daml --rows 2000 --rounds 3

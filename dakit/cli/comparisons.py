@@ -1,0 +1,183 @@
+"""`dakit compare` and `reproduce`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option, Typer
+from typer.core import TyperCommand
+
+from dakit.cli import options
+from dakit.cli.console import errors, results, table
+from dakit.cli.options import Column, Plugins
+from dakit.cli.progress import progress
+from dakit.interfaces.errors import UserError, suggest
+from dakit.registry.catalog import catalog
+
+if TYPE_CHECKING:
+    from dakit.data.columns import Columns
+    from dakit.recipe.blocks import Block
+
+app = Typer()
+
+Out = Annotated[Path, Option(metavar="DIR", help="For runs and tables; finished runs are reused.")]
+Jobs = Annotated[int | None, Option(min=1, help="Runs at a time; by default one a core, up to 4.")]
+Quick = Annotated[bool, Option("--quick", help="Fewer rows, pairs and seeds.")]
+Seeds = Annotated[int | None, Option(min=1, help="Runs for each recipe and pair.")]
+Pairs = Annotated[list[str] | None, Option(metavar="A:B...", help="By default all pairs.")]
+Domains = Annotated[
+    list[str] | None, Option(metavar="DATA...", help="Two or more; NAME=DATA gives one a name.")
+]
+
+
+class _WithLists(TyperCommand):
+    """Lets `--domains a b` stand for `--domains a --domains b`."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spelt, option = list[str](), None
+        for argument in args:
+            if argument.startswith("-") or _is_override(argument):
+                option = argument if argument in ("--domains", "--pairs") else None
+            elif option and spelt[-1] != option:
+                spelt.append(option)
+            spelt.append(argument)
+        return super().parse_args(ctx, spelt)
+
+
+def _is_override(argument: str) -> bool:
+    key, equals, _ = argument.partition("=")
+    return bool(equals) and (
+        "." in key or key in ("groups", "heads", "device", "head", "predictor")
+    )
+
+
+@app.command(cls=_WithLists)
+def compare(
+    arguments: Annotated[
+        list[str],
+        Argument(metavar="RECIPE... [KEY.PATH=VALUE]...", help="Recipes, or one experiment file."),
+    ],
+    out: Out,
+    domains: Domains = None,
+    pairs: Pairs = None,
+    seeds: Seeds = None,
+    sweep: Annotated[
+        list[str] | None, Option(metavar="KEY=V1,V2", help="Values to try; repeatable.")
+    ] = None,
+    baseline: Annotated[str | None, Option(metavar="RECIPE", help="Show gains over it.")] = None,
+    jobs: Jobs = None,
+    quick: Quick = False,
+    text_column: Column = None,
+    label_column: Column = None,
+    aspect_column: Column = None,
+    plugin: Plugins = None,
+) -> None:
+    """Train recipes on pairs of domains, and tabulate their scores."""
+    from dakit.recipe.blocks import Block, read_block
+    from dakit.recipe.resolve import parse_overrides
+
+    recipes = [argument for argument in arguments if "=" not in argument]
+    overrides = parse_overrides(argument for argument in arguments if "=" in argument)
+    swept = parse_overrides("{}=[{}]".format(*each.partition("=")[::2]) for each in sweep or ())
+    flags = _flags(domains, pairs, seeds) | {"overrides": overrides, "sweep": swept}
+    path = Path(recipes[0]) if len(recipes) == 1 else Path()
+    if path.is_file() and "recipes" in (block := read_block(path)):
+        flags["baseline"] = baseline
+    else:
+        from dakit.comparison.experiment import names_for
+
+        block, path = Block(), Path("results")
+        listed = list(dict.fromkeys([*filter(None, [baseline]), *recipes]))
+        flags["recipes"] = listed
+        flags["baseline"] = baseline and names_for(listed)[0]
+    columns = options.columns(text_column, label_column, aspect_column)
+    _run({"results": (path.parent, _changed(block, quick, flags))}, out, jobs, columns)
+
+
+@app.command(cls=_WithLists)
+def reproduce(
+    paper: Annotated[str, Argument(help="A paper whose experiments a plugin ships.")],
+    out: Out,
+    overrides: options.Overrides = None,
+    only: Annotated[
+        list[str] | None, Option(metavar="NAME", help="One of its experiments; repeatable.")
+    ] = None,
+    quick: Quick = False,
+    domains: Domains = None,
+    pairs: Pairs = None,
+    seeds: Seeds = None,
+    jobs: Jobs = None,
+    text_column: Column = None,
+    label_column: Column = None,
+    aspect_column: Column = None,
+) -> None:
+    """Rerun a paper's experiments, and set the results beside the published ones."""
+    from dakit.recipe.blocks import read_block
+    from dakit.recipe.resolve import parse_overrides
+
+    folder = catalog().find("paper", paper).path
+    files = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+    for name in only or ():
+        if name not in files:
+            raise UserError(f"--only: {paper} has no experiment {name!r}; {suggest(name, files)}")
+    flags = _flags(domains, pairs, seeds) | {"overrides": parse_overrides(overrides or ())}
+    suffix = "-quick" if quick else ""
+    experiments = {
+        name + suffix: (folder, _changed(read_block(files[name]), quick, flags))
+        for name in only or files
+    }
+    _run(experiments, out, jobs, options.columns(text_column, label_column, aspect_column))
+
+
+def _flags(domains: Domains, pairs: Pairs, seeds: Seeds) -> dict[str, Any]:
+    return {"domains": domains, "pairs": pairs, "seeds": seeds}
+
+
+def _changed(block: "Block", quick: bool, flags: dict[str, Any]) -> "Block":
+    from dakit.comparison.experiment import with_flags
+
+    return with_flags(block, quick, {key: value for key, value in flags.items() if value})
+
+
+def _run(
+    blocks: dict[str, tuple[Path, "Block"]], out: Path, jobs: int | None, columns: "Columns"
+) -> None:
+    """Every experiment is checked before the first is started."""
+    from joblib import cpu_count
+
+    from dakit.comparison.experiment import parse_experiment
+    from dakit.comparison.grid import carry_out, plan
+    from dakit.comparison.results import Results
+
+    jobs = jobs or min(cpu_count(), 4)
+    experiments = {name: parse_experiment(block, name) for name, (_, block) in blocks.items()}
+    plans = {name: plan(e, blocks[name][0], out, columns) for name, e in experiments.items()}
+    waiting, minutes = set[Path](), 0.0
+    for name, tasks in plans.items():
+        new = {task.folder for task in tasks.values() if not task.finished} - waiting
+        minutes += len(new) * (experiments[name].minutes_a_run or 0)
+        waiting |= new
+    estimate = f", about {max(minutes / jobs, 1):.0f} min on recent x86 cores" if minutes else ""
+    errors(f"Runs to do: {len(waiting)}, {jobs} at a time{estimate}.")
+
+    failures: dict[Path, str] = {}
+    done = set[Path]()
+    for name, tasks in plans.items():
+        pending = [t for t in tasks.values() if not t.finished and t.folder not in failures]
+        with progress() as report:
+            report(name, len(done), len(waiting) or 1)
+            for folder, failure in carry_out(pending, jobs):
+                done.add(folder)
+                report(f"{name}: {len(done)} of {len(waiting)} runs", len(done), len(waiting))
+                if failure:
+                    failures[folder] = failure
+                    errors(f"Failed: {folder.name}: {failure}")
+        gathered = Results.gather(experiments[name], tasks, failures)
+        gathered.write(out, name)
+        results(gathered.title)
+        for summary in gathered.tables:
+            results(f"\n{summary.title}")
+            table(summary.rows)
+        results("\n" + "\n".join(gathered.notes) + "\n")
+        errors(f"Wrote {out / name}.md, .csv and .tex")
+    if failures:
+        raise Exit(1)

@@ -1,0 +1,1 @@
+"""Grids of runs: recipes x pairs x seeds x swept values."""

@@ -1,0 +1,139 @@
+"""What an experiment file, or the flags of `dakit compare`, may say."""
+
+from collections.abc import Iterator
+from itertools import permutations, product
+from pathlib import Path, PurePath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
+
+from dakit.interfaces.errors import UserError, suggest
+from dakit.recipe.blocks import Block, as_blocks
+from dakit.recipe.resolve import merge
+from dakit.recipe.validation import Problem, Strict, invalid, validate
+
+Measure = Literal["accuracy", "macro_f1", "rmse", "distance_features", "distance_specific"]
+
+
+class DomainSpec(Strict):
+    data: str
+    labels: dict[str, str | int | float] = {}
+    """Renames or merges this domain's labels, as a source and as a target."""
+    score_on: Literal["dev", "test"] | None = None
+    """As a target, adapt on `train` and score this split."""
+
+
+class Variant(Strict):
+    recipe: str
+    overrides: dict[str, Any] = {}
+
+
+def names_for(paths: list[str]) -> list[str]:
+    """Each file's name without its endings or, where two would clash, the whole paths."""
+    names = [PurePath(path).name.partition(".")[0] for path in paths]
+    return names if len(set(names)) == len(names) and all(names) else paths
+
+
+def _by_name(key: str) -> BeforeValidator:
+    """Lets a list stand for a mapping, and a string for a block with one key."""
+
+    def expand(value: Any) -> Any:
+        if isinstance(value, list):
+            value = dict(zip(names_for(list(map(str, value))), value, strict=True))
+        if not isinstance(value, dict):
+            return value
+        kept = {name: item for name, item in value.items() if item is not None}
+        return {name: {key: item} if isinstance(item, str) else item for name, item in kept.items()}
+
+    return BeforeValidator(expand)
+
+
+class Experiment(Strict):
+    description: str = ""
+    recipes: Annotated[dict[str, Variant], _by_name("recipe"), Field(min_length=1)]
+    domains: Annotated[dict[str, DomainSpec], _by_name("data"), Field(min_length=2)]
+    known_domains: dict[str, dict[str, Any]] = {}
+    """`labels` and `score_on` for domains that `--domains NAME=DATA` may bring in."""
+    pairs: list[str] = []
+    """`source:target`. By default every ordered pair."""
+    tuning_pairs: list[str] = []
+    """Pairs on which settings were chosen. Means are also given without them."""
+    seeds: PositiveInt = 1
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    baseline: str | None = None
+    overrides: dict[str, Any] = {}
+    shared_corpus: bool = False
+    """Learn word vectors once, from the texts of all the domains."""
+    measures: list[Measure] = ["accuracy", "macro_f1", "rmse"]
+    published: dict[str, dict[Measure, dict[str, float]]] = {}
+    """Figures to set beside ours, in the same units: by recipe, measure and pair (or `mean`)."""
+    published_note: str = ""
+    minutes_a_run: PositiveFloat | None = None
+    """The mean on one recent x86 core, for the estimate that is shown at the start."""
+    quick: dict[str, Any] = {}
+    """What `--quick` changes."""
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        if problems := list(self._name_problems()):
+            raise invalid(problems)
+        return self
+
+    def _name_problems(self) -> Iterator[Problem]:
+        for pair in self.pairs:
+            if self._split(pair) is None:
+                yield ("pairs",), f"{pair} is not SOURCE:TARGET; {suggest(pair, self._all_pairs())}"
+        if self.baseline and self.baseline not in self.recipes:
+            yield (
+                ("baseline",),
+                f"it must be one of the recipes; {suggest(self.baseline, self.recipes)}",
+            )
+
+    def _all_pairs(self) -> dict[str, tuple[str, str]]:
+        return {f"{a}:{b}": (a, b) for a, b in permutations(self.domains, 2)}
+
+    def _split(self, pair: str) -> tuple[str, str] | None:
+        """A domain goes by its name, or by its data as written."""
+        for a, b in self._all_pairs().values():
+            if pair in (f"{a}:{b}", f"{self.domains[a].data}:{self.domains[b].data}"):
+                return a, b
+        return None
+
+    def source_target_pairs(self) -> list[tuple[str, str]]:
+        return list(dict.fromkeys(filter(None, map(self._split, self.pairs or self._all_pairs()))))
+
+    def rows(self) -> Iterator[tuple[str, Variant]]:
+        """Each recipe under each swept setting. A sweep leaves the baseline alone."""
+        for name, variant in self.recipes.items():
+            swept = {} if name == self.baseline and len(self.recipes) > 1 else self.sweep
+            for values in product(*swept.values()):
+                setting = dict(zip(swept, values, strict=True))
+                label = " ".join([name, *(f"{key}={value}" for key, value in setting.items())])
+                overrides = self.overrides | variant.overrides | setting
+                yield label, Variant(recipe=variant.recipe, overrides=overrides)
+
+
+def with_flags(block: Block, quick: bool, flags: dict[str, Any]) -> Block:
+    """The experiment as `--quick` and other flags change it. Paths in flags start from here."""
+    if quick:
+        if "quick" not in block:
+            raise UserError("This experiment has no quick form. Leave out --quick.")
+        block = merge(block, block["quick"])
+    if domains := flags.get("domains"):
+        given = [d.split("=", 1) if "=" in d and not Path(d).exists() else [d] for d in domains]
+        data = [parts[-1] for parts in given]
+        names = [p[0] if len(p) > 1 else n for p, n in zip(given, names_for(data), strict=True)]
+        located = [{"data": d} if not block else {"data": beside(Path.cwd(), d)} for d in data]
+        known = block.get("known_domains", {})
+        specs = {n: known.get(n, {}) | spec for n, spec in zip(names, located, strict=True)}
+        block, flags = block.without("domains", "pairs"), flags | {"domains": specs}
+    return merge(block, as_blocks(flags, "command line"))
+
+
+def parse_experiment(block: Block, name: str) -> Experiment:
+    return validate(Experiment, block, name)
+
+
+def beside(folder: Path, data: str) -> str:
+    """A path in an experiment file is relative to that file."""
+    return str(folder / data) if (folder / data).exists() else data

@@ -1,0 +1,127 @@
+"""From the runs' scores to tables of means, spreads and gains."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+from scipy import stats
+
+from dakit.comparison.experiment import Experiment, Measure
+
+# Title, factor and decimals.
+_FORMS: dict[Measure, tuple[str, int, int]] = {
+    "accuracy": ("Accuracy (%)", 100, 1),
+    "macro_f1": ("Macro-F1 (%)", 100, 1),
+    "rmse": ("RMSE", 1, 3),
+    "distance_features": ("Proxy A-distance of the features", 1, 2),
+    "distance_specific": ("Proxy A-distance of the domain-specific token states", 1, 2),
+}
+COLLAPSED = "†"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    rows: list[list[str]]
+    """The first is the header."""
+
+
+def paired_interval(gains: pd.Series) -> float | None:
+    """Half the width of the 95% t interval of the mean gain.
+
+    Seeds of one pair share their data, so with several pairs each pair's mean is one observation.
+    """
+    by_pair = gains.groupby("pair").mean()
+    observed = by_pair if len(by_pair) > 1 else gains
+    return (
+        float(stats.t.ppf(0.975, len(observed) - 1) * observed.sem()) if len(observed) > 1 else None
+    )
+
+
+def summarise(experiment: Experiment, runs: pd.DataFrame) -> list[Table]:
+    """`runs` has a line for each run: its row, pair, seed, failure and scores."""
+    measures = [m for m in experiment.measures if m in runs and runs[m].notna().any()]
+    return [_Summary(experiment, runs, measure).table() for measure in measures]
+
+
+def notes(experiment: Experiment, runs: pd.DataFrame) -> list[str]:
+    found = [f"Seeds a pair: {experiment.seeds}."]
+    if experiment.seeds > 1:
+        found[0] += " ± is the standard deviation over seeds."
+    if "rows" in runs:
+        sizes = runs.dropna(subset="rows").groupby("target", sort=False)["rows"].max()
+        found.append("Rows scored: " + ", ".join(f"{k} {v:,.0f}" for k, v in sizes.items()) + ".")
+        if runs["collapsed"].eq(True).any():
+            found.append(f"{COLLAPSED} A run collapsed: it predicts one class for nearly all rows.")
+    if experiment.baseline:
+        found.append(f"Gains are over {experiment.baseline}, paired, with their 95% t interval.")
+    if failed := runs["failure"].notna().sum():
+        found.append(f"Failed runs: {failed}. Their rows have no mean; the CSV file says why.")
+    return [*found, *filter(None, [experiment.published_note])]
+
+
+class _Summary:
+    def __init__(self, experiment: Experiment, runs: pd.DataFrame, measure: Measure) -> None:
+        self.experiment, self.runs, self.measure = experiment, runs, measure
+        self.title, self.factor, self.decimals = _FORMS[measure]
+        self.pairs = list(runs["pair"].unique())
+        self.means = {"mean": self.pairs}
+        held_out = [pair for pair in self.pairs if pair not in experiment.tuning_pairs]
+        if 0 < len(held_out) < len(self.pairs):
+            self.means["without tuning pairs"] = held_out
+        self.baseline = experiment.baseline if experiment.baseline in set(runs["row"]) else None
+
+    def table(self) -> Table:
+        header = ["", *(pair.replace(":", " → ") for pair in self.pairs)]
+        for name in self.means:
+            header += [name, "gain"] if self.baseline else [name]
+        rows = [header]
+        for row, runs in self.runs.groupby("row", sort=False):
+            rows.append([row, *self._cells(runs, self.measure, row != self.baseline)])
+            if published := self.experiment.published.get(row, {}).get(self.measure):
+                rows.append([f"{row}, published", *self._published(published)])
+        if (majority := f"majority_{self.measure}") in self.runs:
+            scored = self.runs.groupby(["pair", "seed"], sort=False)[majority].first().reset_index()
+            rows.append(["majority class", *self._cells(scored.assign(collapsed=False), majority)])
+        return Table(self.title, rows)
+
+    def _values(self, runs: pd.DataFrame, column: str) -> pd.Series:
+        return runs.set_index(["pair", "seed"])[column].astype(float) * self.factor
+
+    def _cells(self, runs: pd.DataFrame, column: str, gains: bool = False) -> list[str]:
+        values, cells = self._values(runs, column), []
+        collapsed = set(runs.loc[runs["collapsed"].eq(True), "pair"])
+        for pair in self.pairs:
+            cells.append(self._spread(values.loc[pair]) + COLLAPSED * (pair in collapsed))
+        for pairs in self.means.values():
+            chosen = values.loc[pairs]
+            mark = COLLAPSED * bool(collapsed.intersection(pairs))
+            cells.append(self._spread(chosen.groupby("seed").mean(skipna=False)) + mark)
+            if self.baseline:
+                cells.append(self._gain(chosen) if gains else "")
+        return cells
+
+    def _spread(self, by_seed: pd.Series) -> str:
+        if by_seed.isna().any():
+            return "n/a"
+        spread = f" ± {by_seed.std():.{self.decimals}f}" if by_seed.nunique() > 1 else ""
+        return f"{by_seed.mean():.{self.decimals}f}{spread}"
+
+    def _gain(self, values: pd.Series) -> str:
+        baseline = self._values(self.runs[self.runs["row"] == self.baseline], self.measure)
+        gains = values - baseline.loc[values.index]
+        if gains.isna().any():
+            return "n/a"
+        mean, half, form = gains.mean(), paired_interval(gains), f"+.{self.decimals}f"
+        interval = "" if half is None else f" [{mean - half:{form}}, {mean + half:{form}}]"
+        return f"{mean:{form}}{interval}"
+
+    def _published(self, figures: dict[str, float]) -> list[str]:
+        def text(figure: float | None) -> str:
+            return "" if figure is None else f"{figure:.{self.decimals}f}"
+
+        cells = [text(figures.get(pair)) for pair in self.pairs]
+        for name, pairs in self.means.items():
+            complete = all(pair in figures for pair in pairs)
+            mean = sum(figures[p] for p in pairs) / len(pairs) if complete else figures.get(name)
+            cells += [text(mean), ""] if self.baseline else [text(mean)]
+        return cells

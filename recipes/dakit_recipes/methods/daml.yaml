@@ -1,0 +1,5 @@
+description: Deep adversarial mutual learning (Xue et al. 2020), with tuned settings
+extends: dann
+groups: 2
+losses:
+  mutual: {type: probers, weight: 1}

@@ -1,0 +1,4 @@
+description: Domain-adversarial training through gradient reversal (Ganin et al. 2016)
+extends: naive
+losses:
+  align: {type: grl, strength: 0.005}

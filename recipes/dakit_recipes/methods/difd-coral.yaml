@@ -1,0 +1,4 @@
+description: DIFD with CORAL in place of the adversary
+extends: difd
+losses:
+  align: {type: coral, weight: 1}

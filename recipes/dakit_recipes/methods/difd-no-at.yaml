@@ -1,0 +1,4 @@
+description: DIFD without adversarial training, the paper's DIFD-AT
+extends: difd
+losses:
+  align: null

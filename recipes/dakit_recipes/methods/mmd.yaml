@@ -1,0 +1,4 @@
+description: Multi-kernel maximum mean discrepancy between the domains' features
+extends: naive
+losses:
+  align: {type: mmd, weight: 1}
