@@ -62,4 +62,6 @@ if not TYPE_CHECKING:
             if name in names.split():
                 globals()[name] = getattr(import_module(f"dakit.{module}"), name)
                 return globals()[name]
+        if name == "testing":
+            return import_module("dakit.testing")
         raise AttributeError(f"module 'dakit' has no attribute {name!r}")

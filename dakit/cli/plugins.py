@@ -1,34 +1,101 @@
 """`dakit plugins`."""
 
-from typer import Typer
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
 
-from dakit.cli.console import results, table
+from typer import Argument, Exit, Option, Typer
+
+from dakit.cli.console import errors, results, table
 from dakit.cli.options import Plugins
-from dakit.interfaces.errors import UserError
-from dakit.registry.catalog import catalog
-from dakit.registry.kinds import INTERFACES
+from dakit.interfaces.errors import UserError, suggest
+from dakit.registry.catalog import Entry, catalog
+from dakit.registry.kinds import INTERFACES, kind_of
 
-app = Typer(help="List the installed components.", no_args_is_help=True)
+app = Typer(help="List, start and check plugins.", no_args_is_help=True)
 
 
 @app.command("list")
-def list_plugins(plugin: Plugins = None) -> None:
+def list_plugins(
+    markdown: Annotated[bool, Option("--markdown", help="Print a full reference.")] = False,
+    plugin: Plugins = None,
+) -> None:
     """List every component with its kind, package, version and options."""
+    from dakit.recipe.reference import option_defaults, reference
+
+    rows, failures = {}, list(catalog().failures.values())
+    for entry in (entry for kind in INTERFACES for entry in catalog().all(kind)):
+        try:
+            defaults = option_defaults(entry.load())
+        except UserError as error:
+            failures.append(str(error))
+            continue
+        options = ", ".join(name if d is None else f"{name}={d}" for name, d in defaults.items())
+        rows[entry] = [entry.kind, entry.name, entry.plugin.package, entry.plugin.version, options]
+    if markdown:
+        results(reference(rows))
+    else:
+        table([["kind", "name", "package", "version", "options"], *rows.values()])
+    for failure in failures:
+        results(f"BROKEN: {failure}")
+
+
+@app.command()
+def new(folder: Annotated[Path, Argument(metavar="NAME", help="Such as mean-gap.")]) -> None:
+    """Write an installable plugin with a loss, a recipe and tests, in the folder NAME."""
+    from dakit.registry.scaffold import write_plugin
+
+    name, path = (
+        write_plugin(folder),
+        shlex.quote(str(folder if folder.is_absolute() else f"./{folder}")),
+    )
+    errors(f"Wrote {folder}. Next:")
+    results(f"pip install -e {path}\npytest {path}\ndakit recipes check {name}")
+
+
+@app.command()
+def check(
+    names: Annotated[
+        list[str] | None,
+        Argument(metavar="[NAME]...", help="Packages, plugins or components; by default all."),
+    ] = None,
+    plugin: Plugins = None,
+) -> None:
+    """Run the contract of dakit.testing on encoders, heads and terms."""
+    from dakit.testing import ContractError, check_component
+
+    names = names or [file.name for file in plugin or ()]
+    entries, broken = catalog().all("encoder", "head", "loss"), catalog().failures
+    aliases = {e: {e.name, e.full_name, e.plugin.name, e.plugin.package} for e in entries}
+    known = {n for p in broken for n in (p.name, p.package)}.union(*aliases.values())
+    for name in set(names) - known:
+        raise UserError(f"No plugin or component to check is called {name}; {suggest(name, known)}")
+    wanted = set(names) or known
+    failures = [cause for p, cause in broken.items() if wanted & {p.name, p.package}]
+    for failure in failures:
+        results(f"FAILED  {failure}")
+    for entry in (entry for entry in entries if wanted & aliases[entry]):
+        try:
+            check_component(entry.load(), **_required_parts(entry))
+            results(f"ok      {entry.name}")
+        except (ContractError, UserError) as error:
+            failures.append(str(error))
+            results(f"FAILED  {entry.name}\n{error}")
+    if failures:
+        raise Exit(1)
+
+
+def _required_parts(entry: Entry) -> dict[str, Any]:
+    """For each part that a component wraps, the first installed one that needs no option."""
     from dakit.recipe.parts import constructor_parameters
 
-    rows, failures = [["kind", "name", "package", "version", "options"]], []
-    for kind in INTERFACES:
-        for entry in catalog().all(kind):
-            try:
-                parameters = constructor_parameters(entry.load())
-            except UserError as error:
-                failures.append(str(error))
-                continue
-            options = [
-                p.name if p.default is p.empty else f"{p.name}={p.default}" for p in parameters
-            ]
-            origin = entry.plugin.package, entry.plugin.version
-            rows.append([kind, entry.name, *origin, ", ".join(options)])
-    table(rows)
-    for failure in (*catalog().failures.values(), *failures):
-        results(f"BROKEN: {failure}")
+    def required(cls: type) -> dict[str, Any]:
+        return {p.name: p.annotation for p in constructor_parameters(cls) if p.default is p.empty}
+
+    parts = {}
+    for option, interface in required(entry.load()).items():
+        for other in catalog().all(kind_of(interface) or ""):
+            if issubclass(other.load(), interface) and not required(other.load()):
+                parts[option] = other.full_name
+                break
+    return parts

@@ -1,5 +1,6 @@
 """`dakit recipes`."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -8,10 +9,10 @@ from typer import Argument, Option, Typer
 from dakit.cli.console import errors, results, table
 from dakit.cli.options import Overrides, Plugins, Recipe
 from dakit.interfaces.errors import UserError
-from dakit.interfaces.rows import Kind
+from dakit.interfaces.rows import KINDS, Kind
 from dakit.registry.catalog import catalog
 
-app = Typer(help="List, read and copy recipes.", no_args_is_help=True)
+app = Typer(help="List, read, copy and check recipes.", no_args_is_help=True)
 
 
 @app.command("list")
@@ -68,3 +69,64 @@ def copy(
         raise UserError(f"{destination} exists and is never overwritten. Name another file.")
     destination.write_bytes(original.read_bytes())
     errors(f"Wrote {destination}")
+
+
+@app.command()
+def check(
+    recipe: Recipe,
+    overrides: Overrides = None,
+    kind: Annotated[
+        Kind | None, Option(help="By default, each kind of data that the recipe reads.")
+    ] = None,
+    plugin: Plugins = None,
+) -> None:
+    """Validate a recipe, take one step on made-up data, and show what each phase moves."""
+    from dakit.recipe.resolve import locate, parse_overrides, resolve
+    from dakit.recipe.schema import recipe_from
+    from dakit.training.rehearsal import rehearse
+
+    path, changes = locate(recipe), parse_overrides(overrides or ())
+    blocks = {each: resolve(path, each, changes) for each in ([kind] if kind else KINDS)}
+    blocks = {each: block for each, block in blocks.items() if "encoder" in block} or blocks
+    recipes, mistakes = {}, []
+    for each, block in blocks.items():
+        try:
+            recipes[each] = recipe_from(block, str(path))
+        except UserError as error:
+            mistakes += str(error).splitlines()
+    if mistakes:
+        raise UserError("\n".join(dict.fromkeys(mistakes)))
+
+    refusals = {}
+    for each, loaded in recipes.items():
+        try:
+            rehearsal = rehearse(loaded, each)
+        except UserError as error:
+            refusals[each] = str(error)
+            continue
+        results(f"On {each}:")
+        table(
+            (
+                f"  {update}",
+                "moves " + (", ".join(f"{p} ({n:,})" for p, n in sizes.items()) or "nothing"),
+            )
+            for update, sizes in rehearsal.moved.items()
+        )
+        if rehearsal.idle:
+            raise UserError(
+                f"On {each}, no gradient reaches: {', '.join(rehearsal.idle)}. Check the losses' "
+                "weights, and each phase's `minimise` and `update`."
+            )
+    if len(refusals) == len(recipes):
+        raise UserError("\n".join(dict.fromkeys(refusals.values())))
+    for each, refusal in refusals.items():
+        results(f"Not for {each}: {refusal.partition('. ')[0].rstrip('.')}.")
+    results(f"{recipe} is sound.")
+
+
+@app.command()
+def schema(plugin: Plugins = None) -> None:
+    """Print a JSON Schema of recipes, for completion in an editor."""
+    from dakit.recipe.json_schema import recipe_schema
+
+    results(json.dumps(recipe_schema(), indent=2))

@@ -54,6 +54,8 @@ class Encoder(nn.Module, ABC):
 
     kinds: Collection[str] = KINDS
     """The kinds of data that it reads."""
+    input_width: int | None = None
+    """Set by an encoder that adds a batch's `noise`, if it has any, to its tokens' vectors."""
 
     @abstractmethod
     def preprocessor(self) -> Preprocessor:

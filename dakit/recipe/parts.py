@@ -22,9 +22,7 @@ class Part:
     options: Strict
 
     def build(self) -> Any:
-        """A new instance, with new instances of the parts inside it."""
-        arguments = {key: built(getattr(self.options, field)) for field, key in self._keys()}
-        return self.entry.load()(**arguments)
+        return construct(self.entry.load(), self.options)
 
     def dump(self) -> dict[str, Any]:
         return {"type": self.name, **self.options.model_dump(mode="json", by_alias=True)}
@@ -34,8 +32,11 @@ class Part:
         inner = [value for _, value in self.options if isinstance(value, Part)]
         return [self, *(part for value in inner for part in value.walk())]
 
-    def _keys(self) -> list[tuple[str, str]]:
-        return [(name, str(field.alias)) for name, field in type(self.options).model_fields.items()]
+
+def construct(cls: type, options: Strict) -> Any:
+    """A new instance, with new instances of the parts inside it."""
+    fields = type(options).model_fields
+    return cls(**{str(fields[name].alias): built(value) for name, value in options})
 
 
 def built(value: Any) -> Any:

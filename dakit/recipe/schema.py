@@ -113,6 +113,8 @@ class Train(Strict):
     warmup: NonNegativeFloat | None = None
     """Epochs before selection starts. By default, those of the longest schedule."""
     optimizer: Annotated[Part, PartOf(Optimizer)]
+    lr_scale: Annotated[Part | float, PartOf(Schedule, PositiveFloat)] = 1.0
+    """A factor on the learning rate of every optimiser."""
     selector: Annotated[Part, PartOf(Selector)]
     clip_norm: PositiveFloat | None = None
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
@@ -188,12 +190,12 @@ class Recipe(Architecture):
         )
 
     def parts(self) -> list[Part]:
-        roots = [self.encoder, self.head, self.predictor]
+        roots: list[Part | float] = [self.encoder, self.head, self.predictor]
         for stage in self.stages:
-            roots += [stage.train.optimizer, stage.train.selector]
+            roots += [stage.train.optimizer, stage.train.selector, stage.train.lr_scale]
             for loss in stage.losses.values():
-                roots += [p for p in (loss.term, loss.weighting.weight) if isinstance(p, Part)]
-        return [part for root in roots for part in root.walk()]
+                roots += [loss.term, loss.weighting.weight]
+        return [part for root in roots if isinstance(root, Part) for part in root.walk()]
 
     def dump(self) -> dict[str, Any]:
         """Plain data with every default filled in. Read back, it gives the same recipe."""

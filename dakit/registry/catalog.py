@@ -159,8 +159,9 @@ def _provided_by(module: ModuleType, plugin: Plugin) -> Iterator[Entry]:
         for folder in getattr(manager.hook, hook)():
             for path in folder.glob(pattern):
                 yield Entry(kind, path.stem, plugin, str(path))
-    for path in manager.hook.dakit_defaults():
-        yield Entry("defaults", "defaults", plugin, str(path))
+    for kind in ("defaults", "scaffold"):
+        for path in getattr(manager.hook, f"dakit_{kind}")():
+            yield Entry(kind, kind, plugin, str(path))
 
 
 def _import_file(path: Path, plugin: Plugin) -> ModuleType:

@@ -37,6 +37,12 @@ def dakit_papers() -> Path:
 
 
 @hookspec
+def dakit_scaffold() -> Path:
+    """The folder of templates that `dakit plugins new` fills in. One plugin provides it."""
+    raise NotImplementedError
+
+
+@hookspec
 def dakit_defaults() -> Path:
     """The recipe that every recipe extends unless it says otherwise. One plugin provides it."""
     raise NotImplementedError

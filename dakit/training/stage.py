@@ -24,6 +24,10 @@ from dakit.training.selection import Selection
 from dakit.training.updates import Record, Updater
 
 
+def _at(progress: Progress, number: Schedule | float) -> float:
+    return number(progress) if isinstance(number, Schedule) else number
+
+
 class StageRun:
     def __init__(
         self,
@@ -43,6 +47,7 @@ class StageRun:
         self.weights: dict[str, Schedule | float] = {
             name: built(loss.weighting.weight) for name, loss in self.stage.losses.items()
         }
+        self.lr_scale: Schedule | float = built(self.train.lr_scale)
         self.uses_target = any(term.uses_target for term in self.groups[0].terms.values())
         self.dtype = choose_dtype(self.train.precision, data.labels.device)
         class_sizes = data.labels.bincount()[data.labels].cpu().numpy()
@@ -85,11 +90,9 @@ class StageRun:
             target_ids = batch_ids(len(self.data.target), size, step, (*place, "target"))
             batch = Batch.join([batch, self.data.target.take(target_ids)])
         progress = self.progress(step)
-        weights = {
-            name: weight(progress) if isinstance(weight, Schedule) else weight
-            for name, weight in self.weights.items()
-        }
-        return Record(batch, self.data.labels[batch.layout.tensor(ids)], progress, weights)
+        weights = {name: _at(progress, weight) for name, weight in self.weights.items()}
+        labels = self.data.labels[batch.layout.tensor(ids)]
+        return Record(batch, labels, progress, weights, _at(progress, self.lr_scale))
 
     def train_epoch(self) -> Iterator[Record]:
         """Yields after each step."""
@@ -102,6 +105,9 @@ class StageRun:
                     pass
             yield record
         self.epoch += 1
+        self.finish_epoch()
+
+    def finish_epoch(self) -> None:
         with torch.no_grad(), products_in(self.dtype):
             for group in self.groups:
                 for term in group.terms.values():

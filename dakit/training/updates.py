@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -24,6 +24,7 @@ class Record:
     labels: Tensor
     progress: Progress
     weights: Mapping[str, float]
+    lr_scale: float
     values: dict[str, list[Tensor]] = field(default_factory=lambda: defaultdict(list))
 
 
@@ -49,9 +50,15 @@ class Updater:
             self.optimizers[name] = factory.create(list(chain(*self._opposed[name])))
             for settings in self.optimizers[name].param_groups:
                 settings["lr"] = adversary.lr or settings["lr"]
+        self._full_rates = [settings["lr"] for settings in self._settings()]
+
+    def _settings(self) -> list[dict[str, Any]]:
+        return [each for optimizer in self.optimizers.values() for each in optimizer.param_groups]
 
     def updates(self, record: Record) -> Iterator[str]:
         """Takes a step. Each update's name is yielded while its gradients are still in place."""
+        for settings, rate in zip(self._settings(), self._full_rates, strict=True):
+            settings["lr"] = rate * record.lr_scale
         steps: list[Step] = []
         for number, phase in enumerate(self.stage.phases):
             everyone = range(len(self.groups))

@@ -20,3 +20,8 @@ def dakit_recipes() -> Path:
 @dakit.hookimpl
 def dakit_papers() -> Path:
     return _HERE / "papers"
+
+
+@dakit.hookimpl
+def dakit_scaffold() -> Path:
+    return _HERE / "scaffold"

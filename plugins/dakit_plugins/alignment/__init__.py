@@ -9,9 +9,16 @@ def dakit_components() -> dict[str, dict[str, str]]:
         "alignment": {
             "coral": ".moments:Coral",
             "mean-kl": ".moments:MeanKl",
+            "cdan": ".adversarial:ConditionalReversal",
+            "joint-mmd": ".kernels:JointMmd",
+            "sliced-wasserstein": ".transport:SlicedWasserstein",
             "mmd": ".kernels:Mmd",
             "flipped-adversary": ".adversarial:FlippedAdversary",
             "grl": ".adversarial:GradientReversal",
             "wasserstein": ".wasserstein:Wasserstein",
+        },
+        "term": {
+            "joint-transport": ".transport:JointTransport",
+            "margin-disparity": ".adversarial:MarginDisparity",
         },
     }

@@ -118,3 +118,34 @@ class GradientReversal(Reversing, dakit.Alignment):
 
     def loss(self, source: Tensor, target: Tensor) -> Tensor:
         return domain_loss(self.discriminator, self.reversed(source), self.reversed(target))
+
+
+class ConditionalReversal(GradientReversal):
+    """CDAN (Long et al. 2018): the discriminator sees the outer product of prediction and input."""
+
+    def inputs(self, view: dakit.View) -> Tensor:
+        predictions = view.logits.detach().softmax(1)
+        return (predictions[:, :, None] * super().inputs(view)[:, None]).flatten(1)
+
+
+class MarginDisparity(Reversing):
+    """MDD (Zhang et al. 2019): a rival head agrees with the classifier on the source only.
+
+    With p the rival's probability of the classifier's choice, the loss is the mean of
+    -`margin` log p on the source plus that of -log(1 - p) on the target.
+    """
+
+    def __init__(self, margin: PositiveFloat = 4.0, **options: Any) -> None:
+        super().__init__(**options)
+        self.margin = margin
+
+    def setup(self, setup: dakit.Setup) -> None:
+        self.rival = setup.new_head()
+
+    def forward(self, step: dakit.Step) -> Tensor:
+        self.follow_schedule(step)
+        rival = self.rival(self.reversed(step.both.features)).log_softmax(1)
+        chosen = F.one_hot(step.both.logits.argmax(1), rival.shape[1]).bool()
+        agrees = (rival * chosen).sum(1)[: len(step.labels)]
+        differs = rival.masked_fill(chosen, -torch.inf).logsumexp(1)[len(step.labels) :]
+        return -self.margin * agrees.mean() - differs.mean()

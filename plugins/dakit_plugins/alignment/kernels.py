@@ -63,7 +63,7 @@ class Mmd(dakit.Alignment):
         if not unbiased:
             self.properties |= {"non-negative", "zero-on-equal"}
         if kernel == "gaussian" and bandwidth is None:
-            self.properties |= {"custom-gradient"}
+            self.properties |= {"scale-invariant"}
 
     def loss(self, source: Tensor, target: Tensor) -> Tensor:
         if self.kernel == "linear" and not self.unbiased:
@@ -71,3 +71,19 @@ class Mmd(dakit.Alignment):
         rows = torch.cat([source, target])
         kernel = rows @ rows.T if self.kernel == "linear" else gaussian_kernel(rows, self.bandwidth)
         return discrepancy(kernel, len(source), self.unbiased)
+
+
+class JointMmd(dakit.Alignment):
+    """MMD under the product of a kernel on features and one on predictions (Long et al. 2017)."""
+
+    properties = {"symmetric", "non-negative", "zero-on-equal", "shift-invariant"}
+
+    def setup(self, setup: dakit.Setup) -> None:
+        self.widths = [setup.features, setup.classes]
+
+    def inputs(self, view: dakit.View) -> Tensor:
+        return torch.cat([view.features, view.logits.softmax(1)], 1)
+
+    def loss(self, source: Tensor, target: Tensor) -> Tensor:
+        features, predictions = torch.cat([source, target]).split(self.widths, 1)
+        return discrepancy(gaussian_kernel(features) * gaussian_kernel(predictions), len(source))

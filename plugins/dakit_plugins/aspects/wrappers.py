@@ -19,7 +19,7 @@ class Wrapper(dakit.TokenEncoder):
 
     def setup(self, preprocessor: Any) -> None:
         self.over.setup(preprocessor)
-        self.width = self.over.width
+        self.width, self.input_width = self.over.width, self.over.input_width
 
     def token_states(self, batch: dakit.Batch) -> dict[str, Tensor]:
         return self.over.token_states(batch)

@@ -7,6 +7,7 @@ import dakit
 def dakit_components() -> dict[str, dict[str, str]]:
     return {
         "schedule": {
+            "decay": ".schedules:Decay",
             "ramp": ".schedules:Ramp",
             "gaussian-ramp": ".schedules:GaussianRamp",
             "sigmoid-ramp": ".schedules:SigmoidRamp",

@@ -1,10 +1,11 @@
-"""Weights that rise from zero."""
+"""Weights that rise from zero, and a learning rate that falls."""
 
 import math
 
 from pydantic import NonNegativeFloat, PositiveFloat
 
 import dakit
+from dakit_plugins.layers.options import Rate
 
 
 class Ramp(dakit.Schedule):
@@ -31,3 +32,15 @@ class SigmoidRamp(Ramp):
 
     def __call__(self, progress: dakit.Progress) -> float:
         return self.to * math.tanh(5 * min(progress.epoch / self.warmup, 1))
+
+
+class Decay(dakit.Schedule):
+    """Rises to 1 over the first `rise` of a stage, then falls in a straight line to 0."""
+
+    def __init__(self, rise: Rate = 0.0) -> None:
+        self.rise = rise
+
+    def __call__(self, progress: dakit.Progress) -> float:
+        if progress.fraction < self.rise:
+            return progress.fraction / self.rise
+        return (1 - progress.fraction) / (1 - self.rise)

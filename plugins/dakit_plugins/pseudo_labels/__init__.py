@@ -7,6 +7,10 @@ import dakit
 def dakit_components() -> dict[str, dict[str, str]]:
     return {
         "pseudo-label": {
+            "class-confusion": ".confidence:ClassConfusion",
+            "nuclear-norm": ".confidence:NuclearNorm",
+            "sliced-discrepancy": ".heads:SlicedDiscrepancy",
+            "virtual-adversary": ".perturbation:VirtualAdversary",
             "entropy": ".confidence:Entropy",
             "head-discrepancy": ".heads:HeadDiscrepancy",
             "neighbour-graph": ".heads:NeighbourGraph",

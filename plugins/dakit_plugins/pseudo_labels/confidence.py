@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import torch
+from pydantic import PositiveFloat
 from torch import Tensor
 
 import dakit
@@ -15,3 +17,30 @@ class Entropy(dakit.PseudoLabel):
 
     def loss(self, target: dakit.View, peers: Sequence[dakit.View]) -> Tensor:
         return entropy(target.logits).mean()
+
+
+class ClassConfusion(dakit.PseudoLabel):
+    """Minimum class confusion (Jin et al. 2020).
+
+    The mean share of a class's correlation that falls on other classes; surer rows count more.
+    """
+
+    properties = {"non-negative"}
+
+    def __init__(self, temperature: PositiveFloat = 2.5) -> None:
+        super().__init__()
+        self.temperature = temperature
+
+    def loss(self, target: dakit.View, peers: Sequence[dakit.View]) -> Tensor:
+        logits = target.logits / self.temperature
+        predictions, certainty = logits.softmax(1), 1 + torch.exp(-entropy(logits.detach()))
+        correlation = predictions.T @ (predictions * certainty[:, None])
+        totals = correlation.sum(1)
+        return ((totals - correlation.diagonal()) / totals.clamp_min(1e-12)).mean()
+
+
+class NuclearNorm(dakit.PseudoLabel):
+    """Batch nuclear-norm maximisation (Cui et al. 2020), for sure and varied predictions."""
+
+    def loss(self, target: dakit.View, peers: Sequence[dakit.View]) -> Tensor:
+        return -torch.linalg.svdvals(target.logits.softmax(1)).sum() / len(target.logits)

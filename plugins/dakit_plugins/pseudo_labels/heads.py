@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 import torch
+from pydantic import PositiveInt
 from torch import Tensor
 
 import dakit
+from dakit_plugins.alignment.transport import sliced_wasserstein
 
 _SMALLEST_SQUARE = 1e-7
 
@@ -23,6 +25,17 @@ class HeadDiscrepancy(dakit.PseudoLabel):
 
     def distance(self, first: Tensor, second: Tensor) -> Tensor:
         return (first - second).abs().mean()
+
+
+class SlicedDiscrepancy(HeadDiscrepancy):
+    """The sliced Wasserstein distance between two heads' target predictions (Lee et al. 2019)."""
+
+    def __init__(self, projections: PositiveInt = 128) -> None:
+        super().__init__()
+        self.projections = projections
+
+    def distance(self, first: Tensor, second: Tensor) -> Tensor:
+        return sliced_wasserstein(first, second, self.projections)
 
 
 class NeighbourGraph(dakit.PseudoLabel):

@@ -14,7 +14,7 @@ from dakit_plugins.layers.divergences import teaching_loss
 class PeerTerm(dakit.PseudoLabel):
     """On `both` domains, the loss is the sum of the two."""
 
-    properties = {"non-negative", "custom-gradient"}
+    properties = {"non-negative"}
 
     def __init__(self, domain: Literal["target", "source", "both"] = "target") -> None:
         super().__init__()

@@ -24,20 +24,23 @@ class TemporalEnsemble(dakit.PseudoLabel):
         self.momentum = momentum
 
     def setup(self, setup: dakit.Setup) -> None:
-        rows = dakit.Batch.join([setup.data.source, setup.data.target])
-        ids = torch.arange(len(rows), device=rows.layout.device)
-        self.rows = dakit.Batch(rows.layout, rows.tokens, rows.rows | {"id": ids})
+        self.domains = setup.data.source, setup.data.target
         self.batch_size, self.infer = setup.batch_size, setup.network.infer
         self.ensemble: Tensor
-        self.register_buffer("ensemble", torch.zeros(len(rows), setup.classes))
+        self.register_buffer("ensemble", torch.zeros(sum(map(len, self.domains)), setup.classes))
 
     def forward(self, step: dakit.Step) -> Tensor:
-        ids = torch.randint(len(self.rows), (self.batch_size,))
-        return self.loss(step.network(self.rows.take(ids.numpy())), ())
+        source, target = self.domains
+        ids = torch.randint(len(self.ensemble), (self.batch_size,)).sort().values.numpy()
+        from_source, from_target = ids[ids < len(source)], ids[ids >= len(source)] - len(source)
+        batch = dakit.Batch.join([source.take(from_source), target.take(from_target)])
+        batch.rows["id"] = batch.layout.tensor(ids)
+        return self.loss(step.network(batch), ())
 
     def loss(self, target: dakit.View, peers: Sequence[dakit.View]) -> Tensor:
         votes, labels = self.ensemble[target.ids].max(1)
         return (F.cross_entropy(target.logits, labels, reduction="none") * (votes > 0)).mean()
 
     def after_epoch(self, progress: dakit.Progress) -> None:
-        self.ensemble.lerp_(self.infer(self.rows).logits.softmax(1), 1 - self.momentum)
+        logits = torch.cat([self.infer(rows).logits for rows in self.domains])
+        self.ensemble.lerp_(logits.softmax(1), 1 - self.momentum)

@@ -50,7 +50,8 @@ class WordEncoder(dakit.TokenEncoder):
 
     def setup(self, preprocessor: Vocabulary) -> None:
         self.embeddings = Embeddings(preprocessor, self.tune_vectors)
-        self.build(self.embeddings.width)
+        self.input_width = self.embeddings.width
+        self.build(self.input_width)
 
     @abstractmethod
     def build(self, inputs: int) -> None:
@@ -58,9 +59,12 @@ class WordEncoder(dakit.TokenEncoder):
 
     def embed(self, batch: dakit.Batch) -> Tensor:
         """[tokens, inputs]"""
-        return self.dropout(self.embeddings(batch.tokens["word"]))
+        vectors = self.dropout(self.embeddings(batch.tokens["word"]))
+        return vectors + batch.tokens["noise"] if "noise" in batch.tokens else vectors
 
-    def embed_distinct(self, batch: dakit.Batch) -> tuple[Tensor, Tensor]:
+    def embed_distinct(self, batch: dakit.Batch) -> tuple[Tensor, Tensor | None]:
         """One vector for each distinct word, and each token's place among them."""
+        if "noise" in batch.tokens:
+            return self.embed(batch), None
         words, places = batch.tokens["word"].unique(return_inverse=True)
         return self.dropout(self.embeddings(words)), places

@@ -1,0 +1,75 @@
+"""A JSON Schema of recipes with the installed components, for completion in editors."""
+
+import inspect
+from typing import Any
+
+from dakit.interfaces.errors import UserError
+from dakit.interfaces.rows import KINDS
+from dakit.recipe.parts import options_model
+from dakit.recipe.schema import STAGE_KEYS, Recipe, Weighting
+from dakit.registry.catalog import catalog
+
+Schema = dict[str, Any]
+
+
+def recipe_schema() -> Schema:
+    recipe = Recipe.model_json_schema()
+    definitions = recipe.pop("$defs")
+    recipe["properties"] |= {key: definitions["Stage"]["properties"][key] for key in STAGE_KEYS}
+    definitions["Keys"] = dict(recipe)
+    names = [entry.name for entry in catalog().all("recipe")]
+    recipe["properties"] = recipe["properties"] | {
+        "extends": {"anyOf": [{"enum": names}, {"type": ["string", "null"]}]},
+        "when": _only({kind: {"$ref": "#/$defs/Keys"} for kind in KINDS}),
+    }
+    for kind in (
+        "encoder",
+        "head",
+        "loss",
+        "schedule",
+        "selector",
+        "predictor",
+        "optimizer",
+        "vectors",
+    ):
+        definitions[kind] = _part_schema(kind, definitions)
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return _link(dialect | recipe | {"$defs": definitions})
+
+
+def _only(properties: Schema) -> Schema:
+    return {"type": "object", "properties": properties, "additionalProperties": False}
+
+
+def _part_schema(kind: str, definitions: Schema) -> Schema:
+    """A name, or a block whose `type` decides its other keys."""
+    shared = Weighting.model_json_schema()["properties"] if kind == "loss" else {}
+    names, cases = [], []
+    for entry in catalog().all(kind):
+        try:
+            cls = entry.load()
+        except UserError:
+            continue
+        options = options_model(cls).model_json_schema()
+        definitions |= options.get("$defs", {})
+        name = {"enum": [entry.name, entry.full_name], "description": inspect.getdoc(cls) or ""}
+        names.append(name)
+        chosen = {"properties": {"type": name}, "required": ["type"]}
+        cases.append({"if": chosen, "then": _only({"type": name} | options["properties"] | shared)})
+    block = {"type": "object", "properties": {"type": {"anyOf": names}} | shared, "allOf": cases}
+    return {"anyOf": [*names, block]}
+
+
+def _link(schema: Any, in_condition: bool = False) -> Any:
+    """Resolves the marks of parts, and requires no key, since a parent may supply any."""
+    if isinstance(schema, list):
+        return [_link(item, in_condition) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    if "x-part" in schema:
+        return {"$ref": f"#/$defs/{schema['x-part']}"}
+    return {
+        key: _link(value, in_condition or key == "if")
+        for key, value in schema.items()
+        if in_condition or key != "required" or not isinstance(value, list)
+    }

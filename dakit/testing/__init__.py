@@ -1,0 +1,25 @@
+"""Property tests for components: `check_component(MyLoss)` runs the whole contract."""
+
+from importlib.util import find_spec
+
+from dakit.interfaces.errors import UserError
+
+if find_spec("hypothesis") is None:
+    raise UserError(
+        'dakit.testing needs the extra "testing": in a checkout, pip install ".[testing]"'
+    )
+
+from dakit.testing import strategies
+from dakit.testing.runner import Check, check_component, checks_for, parametrize_with_checks
+from dakit.testing.subject import ContractError
+from dakit.testing.terms import term_value
+
+__all__ = [
+    "Check",
+    "ContractError",
+    "check_component",
+    "checks_for",
+    "parametrize_with_checks",
+    "strategies",
+    "term_value",
+]

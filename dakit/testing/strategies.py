@@ -1,0 +1,75 @@
+"""Hypothesis strategies for the inputs of components. They shrink to a few small whole numbers."""
+
+from dataclasses import dataclass, fields
+
+import torch
+from hypothesis import strategies as st
+from torch import Tensor
+
+from dakit.interfaces.rows import Kind, Rows
+
+_WORDS = ["good", "the", "soup", "bad", ".", "unheard", "4.5", "\N{GRINNING FACE}", "\u597d"]
+
+
+def matrices(rows: int, width: int) -> st.SearchStrategy[Tensor]:
+    """float64 quarters between -4 and 4, so that ties, zeros and equal rows are common."""
+    quarters = st.lists(st.integers(-16, 16), min_size=rows * width, max_size=rows * width)
+    return quarters.map(lambda values: torch.tensor(values).double().view(rows, width) / 4)
+
+
+@st.composite
+def features(draw: st.DrawFn, min_rows: int = 1, width: int | None = None) -> Tensor:
+    """One [rows, width] matrix; it serves for logits too."""
+    return draw(
+        matrices(draw(st.integers(min_rows, min_rows + 4)), width or draw(st.integers(1, 4)))
+    )
+
+
+@st.composite
+def feature_pairs(draw: st.DrawFn, min_rows: int = 1) -> tuple[Tensor, Tensor]:
+    """Source and target features of one width. Their numbers of rows may differ."""
+    source = draw(features(min_rows))
+    return source, draw(features(min_rows, source.shape[1]))
+
+
+@dataclass(frozen=True, repr=False)
+class Domains:
+    """What a term sees of one step."""
+
+    source: Tensor
+    target: Tensor
+    source_logits: Tensor
+    target_logits: Tensor
+
+    def __repr__(self) -> str:
+        shown = [
+            f.name for f in fields(self) if "logits" not in f.name or getattr(self, f.name).any()
+        ]
+        return ", ".join(
+            f"{name}={getattr(self, name).round(decimals=3).tolist()}" for name in shown
+        )
+
+
+@st.composite
+def domains(draw: st.DrawFn, min_rows: int = 1) -> Domains:
+    source, target = draw(feature_pairs(min_rows))
+    classes = draw(st.integers(2, 3))
+    return Domains(source, target, *(draw(matrices(len(x), classes)) for x in (source, target)))
+
+
+def rows_from(texts: list[list[str]], kind: Kind) -> Rows:
+    """Each text's middle word is its aspect."""
+    joined = tuple(" ".join(words) for words in texts)
+    if kind == "documents":
+        return Rows(joined)
+    spans = []
+    for words in texts:
+        end = len(" ".join(words[: len(words) // 2 + 1]))
+        spans.append((end - len(words[len(words) // 2]), end))
+    return Rows(joined, tuple(spans), tuple((span,) for span in spans))
+
+
+def rows(kind: Kind) -> st.SearchStrategy[Rows]:
+    """One to three short texts, with unknown words and other scripts among them."""
+    texts = st.lists(st.sampled_from(_WORDS), min_size=1, max_size=9)
+    return st.lists(texts, min_size=1, max_size=3).map(lambda drawn: rows_from(drawn, kind))

@@ -1,0 +1,4 @@
+description: Joint MMD over features and predictions (Long et al. 2017)
+extends: naive
+losses:
+  align: {type: joint-mmd, weight: {type: ramp, to: 0.3, epochs: 3}}

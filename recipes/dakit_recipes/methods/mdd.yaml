@@ -1,0 +1,4 @@
+description: Margin disparity discrepancy (Zhang et al. 2019)
+extends: naive
+losses:
+  align: {type: margin-disparity, strength: {type: sigmoid-ramp, to: 0.02, epochs: 3}}

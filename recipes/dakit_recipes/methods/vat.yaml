@@ -1,0 +1,4 @@
+description: Virtual adversarial training on the target (Miyato et al. 2017)
+extends: naive
+losses:
+  smooth: {type: virtual-adversary, weight: {type: ramp, to: 1, epochs: 3}}
