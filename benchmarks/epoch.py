@@ -125,6 +125,8 @@ def main() -> None:
             for name, pipe in pipes.items():
                 pipe.send(None)
                 seconds[name].append(pipe.recv())
+        for process in context.active_children():
+            process.kill()
     print(f"{data['steps']} steps an epoch, {torch.get_num_threads()} threads")
     medians = {name: statistics.median(times) for name, times in seconds.items()}
     for name, median in medians.items():

@@ -72,7 +72,8 @@ def compare(
     plugin: Plugins = None,
 ) -> None:
     """Train recipes on pairs of domains, and tabulate their scores."""
-    from dakit.recipe.blocks import Block, read_block
+    from dakit.comparison.experiment import names_for, read_experiment
+    from dakit.recipe.blocks import Block
     from dakit.recipe.resolve import parse_overrides
 
     recipes = [argument for argument in arguments if "=" not in argument]
@@ -80,11 +81,9 @@ def compare(
     swept = parse_overrides("{}=[{}]".format(*each.partition("=")[::2]) for each in sweep or ())
     flags = _flags(domains, pairs, seeds) | {"overrides": overrides, "sweep": swept}
     path = Path(recipes[0]) if len(recipes) == 1 else Path()
-    if path.is_file() and "recipes" in (block := read_block(path)):
+    if path.is_file() and "recipes" in (block := read_experiment(path)):
         flags["baseline"] = baseline
     else:
-        from dakit.comparison.experiment import names_for
-
         block, path = Block(), Path("results")
         listed = list(dict.fromkeys([*filter(None, [baseline]), *recipes]))
         flags["recipes"] = listed
@@ -111,18 +110,18 @@ def reproduce(
     aspect_column: Column = None,
 ) -> None:
     """Rerun a paper's experiments, and set the results beside the published ones."""
-    from dakit.recipe.blocks import read_block
+    from dakit.comparison.experiment import read_experiment
     from dakit.recipe.resolve import parse_overrides
 
     folder = catalog().find("paper", paper).path
-    files = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+    files = {path.stem: path for path in sorted(folder.glob("[!_]*.yaml"))}
     for name in only or ():
         if name not in files:
             raise UserError(f"--only: {paper} has no experiment {name!r}; {suggest(name, files)}")
     flags = _flags(domains, pairs, seeds) | {"overrides": parse_overrides(overrides or ())}
     suffix = "-quick" if quick else ""
     experiments = {
-        name + suffix: (folder, _changed(read_block(files[name]), quick, flags))
+        name + suffix: (folder, _changed(read_experiment(files[name]), quick, flags))
         for name in only or files
     }
     _run(experiments, out, jobs, options.columns(text_column, label_column, aspect_column))

@@ -1,6 +1,7 @@
 """What an experiment file, or the flags of `dakit compare`, may say."""
 
 from collections.abc import Iterator
+from functools import reduce
 from itertools import permutations, product
 from pathlib import Path, PurePath
 from typing import Annotated, Any, Literal, Self
@@ -9,7 +10,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_v
 
 from dakit.interfaces.errors import UserError, suggest
 from dakit.recipe.blocks import Block, as_blocks
-from dakit.recipe.resolve import merge
+from dakit.recipe.resolve import lineage, merge
 from dakit.recipe.validation import Problem, Strict, invalid, validate
 
 Measure = Literal["accuracy", "macro_f1", "rmse", "distance_features", "distance_specific"]
@@ -65,8 +66,10 @@ class Experiment(Strict):
     shared_corpus: bool = False
     """Learn word vectors once, from the texts of all the domains."""
     measures: list[Measure] = ["accuracy", "macro_f1", "rmse"]
-    published: dict[str, dict[Measure, dict[str, float]]] = {}
-    """Figures to set beside ours, in the same units: by recipe, measure and pair (or `mean`)."""
+    published: dict[str, dict[Measure, list[float]]] = {}
+    """Figures to set beside ours, in the same units: by recipe and measure, one for each of..."""
+    published_pairs: list[str] = []
+    """...these pairs, among which `mean` stands in where ours are not all there."""
     published_note: str = ""
     minutes_a_run: PositiveFloat | None = None
     """The mean on one recent x86 core, for the estimate that is shown at the start."""
@@ -113,6 +116,11 @@ class Experiment(Strict):
                 yield label, Variant(recipe=variant.recipe, overrides=overrides)
 
 
+def read_experiment(path: Path) -> Block:
+    """An experiment file laid over those that it `extends`."""
+    return reduce(merge, lineage(path)).without("extends")
+
+
 def with_flags(block: Block, quick: bool, flags: dict[str, Any]) -> Block:
     """The experiment as `--quick` and other flags change it. Paths in flags start from here."""
     if quick:
@@ -120,12 +128,13 @@ def with_flags(block: Block, quick: bool, flags: dict[str, Any]) -> Block:
             raise UserError("This experiment has no quick form. Leave out --quick.")
         block = merge(block, block["quick"])
     if domains := flags.get("domains"):
-        given = [d.split("=", 1) if "=" in d and not Path(d).exists() else [d] for d in domains]
-        data = [parts[-1] for parts in given]
-        names = [p[0] if len(p) > 1 else n for p, n in zip(given, names_for(data), strict=True)]
-        located = [{"data": d} if not block else {"data": beside(Path.cwd(), d)} for d in data]
-        known = block.get("known_domains", {})
-        specs = {n: known.get(n, {}) | spec for n, spec in zip(names, located, strict=True)}
+        specs = {}
+        for name, data in zip(names_for(domains), domains, strict=True):
+            spec = {}
+            if "=" in data and not Path(data).exists():
+                name, data = data.split("=", 1)
+                spec = block.get("known_domains", {}).get(name, {})
+            specs[name] = spec | {"data": beside(Path.cwd(), data) if block else data}
         block, flags = block.without("domains", "pairs"), flags | {"domains": specs}
     return merge(block, as_blocks(flags, "command line"))
 

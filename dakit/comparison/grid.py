@@ -101,6 +101,10 @@ def plan(experiment: Experiment, home: Path, out: Path, columns: Columns) -> dic
         found = load_domain(beside(home, spec.data), columns, kind)
         if not any(found.labels):
             raise UserError(f"{spec.data} has no labels to compare by. Use --label-column.")
+        if spec.score_on and not {"train", spec.score_on} <= set(found.splits):
+            raise UserError(
+                f"{spec.data} needs files named train and {spec.score_on}: see score_on."
+            )
         return replace(found, scored_split=spec.score_on or found.scored_split)
 
     @cache

@@ -77,8 +77,8 @@ class _Summary:
         rows = [header]
         for row, runs in self.runs.groupby("row", sort=False):
             rows.append([row, *self._cells(runs, self.measure, row != self.baseline)])
-            if published := self.experiment.published.get(row, {}).get(self.measure):
-                rows.append([f"{row}, published", *self._published(published)])
+            if any(published := self._published(row)):
+                rows.append([f"{row}, published", *published])
         if (majority := f"majority_{self.measure}") in self.runs:
             scored = self.runs.groupby(["pair", "seed"], sort=False)[majority].first().reset_index()
             rows.append(["majority class", *self._cells(scored.assign(collapsed=False), majority)])
@@ -115,13 +115,22 @@ class _Summary:
         interval = "" if half is None else f" [{mean - half:{form}}, {mean + half:{form}}]"
         return f"{mean:{form}}{interval}"
 
-    def _published(self, figures: dict[str, float]) -> list[str]:
-        def text(figure: float | None) -> str:
-            return "" if figure is None else f"{figure:.{self.decimals}f}"
+    def _published(self, row: str) -> list[str]:
+        def text(figure: float, sign: str = "") -> str:
+            return "" if pd.isna(figure) else f"{figure:{sign}.{self.decimals}f}"
 
-        cells = [text(figures.get(pair)) for pair in self.pairs]
+        cells = [text(self._published_mean(row, [pair])) for pair in self.pairs]
         for name, pairs in self.means.items():
-            complete = all(pair in figures for pair in pairs)
-            mean = sum(figures[p] for p in pairs) / len(pairs) if complete else figures.get(name)
-            cells += [text(mean), ""] if self.baseline else [text(mean)]
+            mean = self._published_mean(row, pairs, name)
+            cells.append(text(mean))
+            if self.baseline:
+                gain = mean - self._published_mean(self.baseline, pairs, name)
+                cells.append("" if row == self.baseline else text(gain, "+"))
         return cells
+
+    def _published_mean(self, row: str, pairs: list[str], otherwise: str = "") -> float:
+        listed = self.experiment.published.get(row, {}).get(self.measure, [])
+        figures = dict(zip(self.experiment.published_pairs, listed, strict=False))
+        if all(pair in figures for pair in pairs):
+            return sum(figures[pair] for pair in pairs) / len(pairs)
+        return figures.get(otherwise, float("nan"))

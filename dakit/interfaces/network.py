@@ -120,11 +120,25 @@ class View:
         """Each row's number in its domain, the same in every epoch."""
         return self.batch.rows["id"]
 
-    def part(self, rows: slice) -> Self:
-        items = self.batch.layout.items(rows)
-        tokens = {name: value[items] for name, value in self.encoding.tokens.items()}
-        encoding = Encoding(self.features[rows], tokens)
-        return type(self)(self.batch.part(rows), encoding, self.head_logits[:, rows])
+    def split(self, rows: int) -> tuple[Self, Self]:
+        """The first rows, and the rest."""
+
+        def halves(tensor: Tensor, at: int, dim: int = 0) -> tuple[Tensor, ...]:
+            # Its backward pass is one join, where two slices would each fill a whole tensor.
+            return tensor.split([at, tensor.shape[dim] - at], dim)
+
+        items = int(self.batch.layout.offsets[rows])
+        tokens = {name: halves(value, items) for name, value in self.encoding.tokens.items()}
+        features, logits = halves(self.features, rows), halves(self.head_logits, rows, 1)
+        first, rest = (
+            type(self)(
+                self.batch.part(part),
+                Encoding(features[half], {name: value[half] for name, value in tokens.items()}),
+                logits[half],
+            )
+            for half, part in enumerate((slice(rows), slice(rows, None)))
+        )
+        return first, rest
 
 
 class Network(nn.Module):

@@ -86,11 +86,15 @@ class Step:
 
     @cached_property
     def source(self) -> View:
-        return self.both.part(slice(len(self.labels)))
+        return self._halves[0]
 
     @cached_property
     def target(self) -> View:
-        return self.both.part(slice(len(self.labels), None))
+        return self._halves[1]
+
+    @cached_property
+    def _halves(self) -> tuple[View, View]:
+        return self.both.split(len(self.labels))
 
     def log(self, name: str, value: Tensor) -> None:
         """Add a scalar to the history, beside the term's value."""

@@ -1,8 +1,6 @@
 """Flattens `extends`, `when` and dotted overrides into one block."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +36,11 @@ def merge(base: Any, new: Any) -> Any:
 
 
 def resolve(path: Path, kind: Kind, overrides: Mapping[str, Any] | None = None) -> Block:
-    block = _inherit(path, kind, ())
+    blocks, block = lineage(path), Block()
+    if "extends" not in blocks[0]:
+        block = read_block(catalog().find("defaults", "defaults").path)
+    for written in blocks:
+        block = merge(merge(block, written.without("extends", "when")), _case(written, kind))
     for key, value in (overrides or {}).items():
         block = _override(block, key.split("."), as_blocks(value, OVERRIDE), key)
         if key.partition(".")[0] == "train":
@@ -60,21 +62,20 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
     return overrides
 
 
-def _inherit(path: Path, kind: Kind, children: tuple[Path, ...]) -> Block:
-    if path.resolve() in [child.resolve() for child in children]:
-        cycle = " -> ".join(file.name for file in (*children, path))
-        raise UserError(f"{children[-1]}: extends forms a cycle: {cycle}. Remove one link.")
-    block = read_block(path)
-    base = Block()
-    if "extends" not in block:
-        base = read_block(catalog().find("defaults", "defaults").path)
-    elif block["extends"] is not None:
+def lineage(path: Path) -> list[Block]:
+    """A file and all that it extends, the eldest first."""
+    paths, blocks = [path], [read_block(path)]
+    while (parent := blocks[-1].get("extends")) is not None:
+        origin = blocks[-1].origins["extends"]
         try:
-            parent = locate(str(block["extends"]), path.parent)
+            paths.append(locate(str(parent), paths[-1].parent))
         except UserError as error:
-            raise UserError(f"{block.origins['extends']}: extends: {error}") from error
-        base = _inherit(parent, kind, (*children, path))
-    return merge(merge(base, block.without("extends", "when")), _case(block, kind))
+            raise UserError(f"{origin}: extends: {error}") from error
+        if any(map(paths[-1].samefile, paths[:-1])):
+            cycle = " -> ".join(file.name for file in paths)
+            raise UserError(f"{origin}: extends forms a cycle: {cycle}. Remove one link.")
+        blocks.append(read_block(paths[-1]))
+    return blocks[::-1]
 
 
 def _case(block: Block, kind: Kind) -> Block:
@@ -94,12 +95,9 @@ def _override(base: Any, keys: list[str], value: Any, name: str) -> Any:
         return merge(base, value)
     key, *rest = keys
     if isinstance(base, list):
-        with suppress(IndexError):
-            if key.isdecimal():
-                items = deepcopy(base)
-                items[int(key)] = _override(base[int(key)], rest, value, name)
-                return items
-        raise UserError(f"{name}: this is a list, so {key} must be a number below {len(base)}")
+        if not key.isdecimal() or (at := int(key)) >= len(base):
+            raise UserError(f"{name}: this is a list, so {key} must be a number below {len(base)}")
+        return [*base[:at], _override(base[at], rest, value, name), *base[at + 1 :]]
     block = merge(base, as_blocks({key: None} if key != "type" else {key: value}, OVERRIDE))
     inner = base.get(key) if isinstance(base, Block) else None
     block.put(key, _override(inner, rest, value, name), OVERRIDE)

@@ -5,8 +5,7 @@ from typing import Any
 from torch import Tensor, nn
 
 import dakit
-from dakit_plugins.layers.attention import BilinearScore
-from dakit_plugins.layers.dense import Dense, tanh
+from dakit_plugins.layers.attention import BilinearScore, tanh_score
 
 
 class Wrapper(dakit.TokenEncoder):
@@ -33,14 +32,14 @@ class ContextAllocation(Wrapper):
 
     def setup(self, preprocessor: Any) -> None:
         super().setup(preprocessor)
-        self.hidden = Dense(self.width, self.width, bias=False)
+        self.hidden = nn.Linear(self.width, self.width, bias=False)
         self.shares = nn.Linear(self.width, 2, bias=False)
 
     def token_states(self, batch: dakit.Batch) -> dict[str, Tensor]:
         tokens = self.over.token_states(batch)
         states = tokens["states"]
         # A softmax of two scores is the sigmoid of their difference.
-        share = (tanh(self.hidden(states)) @ self.shares.weight.diff(dim=0)[0].neg()).sigmoid()
+        share = tanh_score(states, self.hidden, self.shares.weight[0] - self.shares.weight[1]).sigmoid()
         invariant = states * share[:, None]
         return tokens | {"states": invariant, "specific": states - invariant, "allocation": share}
 

@@ -10,7 +10,7 @@ import dakit
 
 # Below this many multiplications, a call into oneDNN costs more than it saves.
 _WORTH_ONEDNN = 2_000_000
-_WORTH_PADDING = 40_000_000
+_WORTH_PADDING = 10_000_000
 # oneDNN compiles a kernel for each new shape, so token counts are rounded up to a few sizes.
 _ROW_BUCKET = 256
 
@@ -36,8 +36,9 @@ def product(left: Tensor, right: Tensor) -> Tensor:
     return left @ right.T
 
 
-def _bucketed(rows: Tensor, dtype: torch.dtype) -> Tensor:
-    padded = rows.new_empty(len(rows) + -len(rows) % _ROW_BUCKET, rows.shape[1], dtype=dtype)
+def bucketed(rows: Tensor, dtype: torch.dtype) -> Tensor:
+    """A copy in `dtype`, with rows of zeros added up to the next of a few sizes."""
+    padded = rows.new_empty(len(rows) + -len(rows) % _ROW_BUCKET, *rows.shape[1:], dtype=dtype)
     padded[: len(rows)] = rows
     padded[len(rows) :] = 0
     return padded
@@ -47,7 +48,7 @@ class _BucketedProduct(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor) -> Tensor:
         dtype = dtype_for(inputs)
-        padded, weight = _bucketed(inputs, dtype), weight.to(dtype)
+        padded, weight = bucketed(inputs, dtype), weight.to(dtype)
         ctx.save_for_backward(padded, weight)
         return product(padded, weight)[: len(inputs)].to(inputs.dtype)
 
@@ -55,16 +56,20 @@ class _BucketedProduct(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor]:
         inputs, weight = ctx.saved_tensors
-        padded = _bucketed(grad, weight.dtype)
+        padded = bucketed(grad, weight.dtype)
         grad_inputs = None
         if ctx.needs_input_grad[0]:
             grad_inputs = product(padded, weight.T.contiguous())[: len(grad)].to(grad.dtype)
         return grad_inputs, product(padded.T, inputs.T).to(grad.dtype)
 
 
+def is_large(inputs: Tensor, weight: Tensor) -> bool:
+    return inputs.is_cpu and inputs.numel() * len(weight) >= _WORTH_PADDING
+
+
 def dense(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear` for [tokens, width], where the number of tokens changes with each batch."""
-    if not inputs.is_cpu or inputs.numel() * len(weight) < _WORTH_PADDING:
+    if not is_large(inputs, weight):
         return F.linear(inputs, weight, bias)
     outputs = _BucketedProduct.apply(inputs, weight)
     return outputs if bias is None else outputs + bias

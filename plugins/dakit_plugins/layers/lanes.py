@@ -2,6 +2,7 @@
 
 import heapq
 from dataclasses import dataclass
+from math import ceil
 from typing import Self
 
 import numpy as np
@@ -11,8 +12,8 @@ import dakit
 
 
 def _round_up(count: int) -> int:
-    """To one of eight sizes an octave, since oneDNN compiles a kernel for each new shape."""
-    return count + -count % (1 << max(count.bit_length() - 4, 1))
+    """To one of a few sizes, since oneDNN compiles a kernel for each new shape."""
+    return count + -count % (1 << max(count.bit_length() - 4, 2))
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Lanes:
     @classmethod
     def pack(cls, layout: dakit.Segments) -> Self:
         spans = layout.lengths + 1
-        width = _round_up(int(spans.sum() // spans.max()))
+        width = _round_up(ceil(spans.sum() / _round_up(int(spans.max()))))
         lanes, starts = [0] * len(spans), [0] * len(spans)
         loads = [(0, lane) for lane in range(width)]
         longest_first = np.argsort(-spans, kind="stable")

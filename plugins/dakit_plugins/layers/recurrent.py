@@ -1,6 +1,6 @@
 """The one recurrent layer behind every LSTM and GRU encoder."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -18,6 +18,21 @@ CellName = Literal["lstm", "gru"]
 
 # With fewer gate values a step than this, Python's overhead outweighs what stepping saves.
 _WORTH_STEPPING = 40_000
+
+
+class _Unlaned(torch.autograd.Function):
+    """`index_select` of slots that are all different, whose backward pass need add nothing up."""
+
+    @staticmethod
+    def forward(ctx: Any, states: Tensor, slots: Tensor) -> Tensor:
+        ctx.slots, ctx.size = slots, len(states)
+        return states.index_select(0, slots)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        tokens = torch.full((ctx.size,), -1).index_copy_(0, ctx.slots, torch.arange(len(grad)))
+        empty = (tokens < 0).nonzero()[:, 0]
+        return grad.index_select(0, tokens.clamp_min_(0)).index_fill_(0, empty, 0), None
 
 
 class Recurrent(nn.Module):
@@ -81,7 +96,7 @@ class Recurrent(nn.Module):
             bidirectional=self.directions == 2,
             batch_first=False,
         )
-        return states.flatten(0, 1).to(vectors.dtype).index_select(0, slots)
+        return _Unlaned.apply(states.flatten(0, 1), slots).to(vectors.dtype)
 
     def stepped(self, vectors: Tensor, ids: Tensor, lanes: Lanes) -> Tensor:
         """Projects each vector once, then steps through the lanes."""
@@ -104,7 +119,7 @@ class Recurrent(nn.Module):
         index.reshape(-1)[slots] = ids.numpy()[:, None] * self.directions + direction
 
         states = Stepping.apply(table, torch.from_numpy(index), weight_hh, step_bias, self.cell)
-        in_order = states.flatten(0, 2).index_select(0, torch.from_numpy(slots.ravel()))
+        in_order = _Unlaned.apply(states.flatten(0, 2), torch.from_numpy(slots.ravel()))
         return in_order.view(len(ids), self.width)
 
     def _weights(self) -> list[list[Tensor]]:

@@ -1,0 +1,120 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from scipy import stats
+
+from dakit.comparison.formats import to_latex, to_markdown
+from dakit.comparison.summary import Table, paired_interval
+from tests.support import TINY
+
+DOMAINS = "--domains source.csv target.csv"
+
+
+@pytest.fixture(autouse=True)
+def _recipes(files):
+    Path("base.yaml").write_text(TINY)
+    Path("adapted.yaml").write_text("extends: base.yaml\nlosses: {align: mmd}")
+
+
+def test_a_grid_is_tabulated_and_a_restart_skips_finished_runs(dakit):
+    command = f"compare adapted.yaml {DOMAINS} --baseline base.yaml --out out --jobs 1"
+    command += " --sweep losses.align.weight=1e-1,1 train.epochs=1"
+    assert "Runs to do: 6," in dakit(command).err
+    done = dakit(f"{command} --seeds 2")
+    assert "Runs to do: 6," in done.err
+    runs = pd.read_csv("out/results.csv")
+    assert (len(runs), runs["run"].nunique()) == (12, 12)
+    first = json.loads(Path("out/runs", runs["run"][0], "metrics.json").read_text())
+    assert runs["accuracy"][0] == pytest.approx(first["target"]["accuracy"])
+    means = runs.groupby("row")["accuracy"].mean() * 100
+    row = "adapted losses.align.weight=0.1"
+    for text in (done.out, Path("out/results.md").read_text(), Path("out/results.tex").read_text()):
+        line = next(line for line in text.splitlines() if row in line)
+        assert f"{means[row]:.1f}" in line
+        assert f"{means[row] - means['base']:+.1f} " in line
+        assert "majority class" in text
+
+
+def test_workers_load_plugin_files_and_outlive_a_failed_run_and_a_dead_process(dakit):
+    Path("mine.py").write_text(
+        "import os, dakit\n"
+        "class Gap(dakit.Alignment):\n"
+        "    def loss(self, s, t): return (s.mean() - t.mean()) ** 2\n"
+        "class Raises(Gap):\n"
+        "    def loss(self, s, t): raise KeyError('oops')\n"
+        "class Dies(Gap):\n"
+        "    def loss(self, s, t): os._exit(1)\n"
+    )
+    command = f"compare adapted.yaml {DOMAINS} --pairs source:target --plugin mine.py --jobs 2"
+    done = dakit(f"{command} --sweep losses.align.type=gap,raises,dies --out out", status=1)
+    runs = pd.read_csv("out/results.csv").fillna("")
+    assert [failure[:16] for failure in runs["failure"]] == [
+        "",
+        "KeyError: 'oops'",
+        "its process died",
+    ]
+    assert "Failed runs: 2" in done.out
+
+
+def test_an_experiment_file_maps_labels_shares_a_corpus_and_measures_distances(dakit, files):
+    Path("there").mkdir()
+    for split, rows in (("train", slice(30)), ("test", slice(30, None))):
+        table = pd.read_csv("target.csv")[rows].replace("positive", "great")
+        table.to_csv(f"there/{split}.csv", index=False)
+    Path("study.yaml").write_text("""
+        recipes: {mine: adapted.yaml}
+        domains:
+          here: source.csv
+          there: {data: there, labels: {great: positive}, score_on: test}
+        tuning_pairs: [here:there]
+        shared_corpus: true
+        overrides: {encoder.vectors: {type: word2vec, width: 8, min_count: 2}}
+        measures: [accuracy, distance_features, distance_specific]
+        published_pairs: [here:there]
+        published: {mine: {accuracy: [12.3]}}
+    """)
+    done = dakit("compare study.yaml --out out --jobs 1")
+    runs = pd.read_csv("out/results.csv")
+    assert runs["rows"].tolist() == [15, 45]
+    assert runs[["distance_features", "distance_specific"]].stack().between(0, 2).all()
+    assert (done.err.count("Learning word vectors"), "lacks" in done.err) == (1, False)
+    assert "12.3" in done.out
+    assert "without tuning pairs" in done.out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (f"{DOMAINS} --pairs source:targt", "did you mean source:target"),
+        (f"{DOMAINS} --sweep train.epoch=1,2", "did you mean epochs"),
+        ("--domains source.csv", "at least 2"),
+    ],
+)
+def test_mistakes_are_found_before_any_run(dakit, arguments, cause):
+    assert cause in dakit(f"compare base.yaml {arguments} --out out", status=2).err
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("paper", "prefix", "tables"),
+    [("difd", "", 3), pytest.param("daml", "docs-", 5, marks=pytest.mark.slow)],
+)
+def test_a_papers_experiments_run_on_other_files(dakit, no_download, paper, prefix, tables):
+    domains = f"--domains a={prefix}source.csv b={prefix}target.csv --pairs a:b"
+    done = dakit(f"reproduce {paper} --quick {domains} --out out --jobs 1 train.epochs=1")
+    assert "about" in done.err
+    assert len(list(Path("out").glob("*-quick.md"))) == tables
+
+
+def test_the_interval_is_the_paired_t_interval_over_pairs():
+    index = pd.MultiIndex.from_product([["a", "b", "c"], [0, 1]], names=["pair", "seed"])
+    low, high = stats.ttest_1samp([1.5, 4, 2], 0).confidence_interval()
+    assert paired_interval(pd.Series([1, 2, 3, 5, 2, 2], index)) == pytest.approx((high - low) / 2)
+
+
+def test_names_stay_text():
+    tables = [Table("T", [["", "a|b"], [r"<b>\input{x}_&", "1"]])]
+    assert r"| \<b\>\\input{x}\_\& | 1 |" in to_markdown("", tables, [])
+    assert r"\textbackslash{}input\{x\}\_\& & 1" in to_latex("", tables, [])

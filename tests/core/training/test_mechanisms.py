@@ -1,0 +1,163 @@
+"""Toy plugins show what the one trainer carries."""
+
+import numpy as np
+import pytest
+import torch
+
+from dakit.interfaces.errors import UserError
+from dakit.training.folder import RunFolder
+from dakit.training.model import Model
+from dakit.training.randomness import batch_ids
+from dakit.training.rehearsal import made_up_trainer
+from tests.support import job, moved_by_update, same_weights, stage_of, steps, tiny, weights
+
+pytestmark = pytest.mark.usefixtures("toys")
+
+
+def test_two_groups_learn_from_each_other(tmp_path):
+    text = "{groups: 2, predictor: ensemble, losses: {pull: {type: peer-pull, weight: %s}}}"
+    for weight in (0, 5):
+        job(tiny(text % weight)).run(tmp_path / str(weight))
+    apart, pulled = (steps(tmp_path / name)[-1]["losses"]["pull"] for name in "05")
+    assert 0 < pulled < apart / 2
+    assert len(Model.load(tmp_path / "5").networks) == 2
+
+
+def test_two_heads_and_three_phases_each_move_their_own_parts():
+    recipe = tiny("""
+        heads: 2
+        losses: {gap: head-gap}
+        phases:
+          - {minimise: {task: 1}}
+          - {minimise: {task: 1, gap: -1}, update: [heads]}
+          - {minimise: {gap: 1}, update: [encoder], repeat: 2}
+    """)
+    encoder, heads = {(0, "encoder")}, {(0, "heads")}
+    assert moved_by_update(stage_of(recipe), 0) == [
+        ("phase 1", encoder | heads),
+        ("phase 2", heads),
+        ("phase 3", encoder),
+        ("phase 3", encoder),
+    ]
+
+
+def test_groups_can_take_turns():
+    stage = stage_of(tiny("{groups: 2, losses: {pull: peer-pull}, phases: [{groups: in-turn}]}"))
+    assert [{group for group, _ in moved} for _, moved in moved_by_update(stage, 0)] == [{0}, {1}]
+
+
+def test_a_teacher_follows_the_student_and_is_what_gets_saved(tmp_path):
+    stage = stage_of(tiny("losses: {teacher: {type: teacher, decay: 0.75}}"))
+    student, teacher = stage.groups[0].network, stage.groups[0].terms["teacher"].teacher
+    start = [p.clone() for p in teacher.parameters()]
+    moved_by_update(stage, 0)
+    for was, now, goal in zip(start, teacher.parameters(), student.parameters(), strict=True):
+        torch.testing.assert_close(now, 0.75 * was + 0.25 * goal)
+
+    # A teacher that never moves is the untrained network, however long training is.
+    text = "{predictor: teacher-predictor, losses: {teacher: {type: teacher, decay: 1}}, train: %s}"
+    for epochs in (1, 2):
+        job(tiny(text % f"{{epochs: {epochs}, selector: latest}}")).run(tmp_path / str(epochs))
+    assert same_weights(tmp_path / "1", tmp_path / "2")
+
+
+def test_a_stage_starts_from_the_weights_that_the_last_one_kept(tmp_path):
+    job(tiny("train: {epochs: 1}")).run(tmp_path / "one")
+    metrics = job(
+        tiny("""
+        stages:
+          - train: {epochs: 3, selector: earliest}
+          - losses: {task: null, teacher: teacher}
+            train: {epochs: 2, selector: latest, optimizer: {type: sgd, lr: 1e-9}}
+        """)
+    ).run(tmp_path / "two")
+    assert [stage["chosen_epochs"] for stage in metrics["stages"]] == [[1], [2]]
+    torch.testing.assert_close(weights(tmp_path / "two"), weights(tmp_path / "one"))
+    assert {(s["stage"], *s["losses"]) for s in steps(tmp_path / "two")} == {
+        (0, "task"),
+        (1, "teacher"),
+    }
+
+
+def test_a_loss_that_two_stages_share_keeps_its_layers(tmp_path):
+    trainer = made_up_trainer(tiny("{losses: {align: grl}, stages: [{}, {}]}"), "aspects")
+    first = trainer.stage.groups[0].terms["align"]
+    trainer.train(RunFolder(tmp_path))
+    assert (trainer.stage.index, trainer.stage.groups[0].terms["align"]) == (1, first)
+
+
+RAMPED = """
+losses: {align: {type: mmd, weight: {type: ramp, to: 2, epochs: 3}}}
+train: {selector: earliest, patience: 2, epochs: %d}
+"""
+
+
+def test_selection_and_patience_start_after_warm_up(tmp_path):
+    (outcome,) = job(tiny(RAMPED % 20)).run(tmp_path)["stages"]
+    assert (outcome["chosen_epochs"], outcome["epochs"]) == ([3], 5)
+    logged = [step["weights"]["align"] for step in steps(tmp_path)]
+    assert logged == pytest.approx([2 * min(step / 9, 1) for step in range(15)])
+
+
+def test_a_run_that_ends_in_warm_up_keeps_its_last_weights_and_says_so(tmp_path, caplog):
+    assert job(tiny(RAMPED % 2)).run(tmp_path)["stages"][0]["chosen_epochs"] == [2]
+    assert "last weights are kept" in caplog.text
+
+
+def test_the_logged_weight_is_the_applied_one():
+    def gradient(weight):
+        stage = stage_of(tiny(f"losses: {{task: {{weight: {weight}}}}}"))
+        torch.manual_seed(0)
+        record = stage.record(3)
+        next(stage.updater.updates(record))
+        return record.weights["task"], stage.groups[0].network.heads[0].linear.weight.grad
+
+    (logged, scaled), (_, plain) = gradient("{type: ramp, epochs: 4}"), gradient(1)
+    assert logged == 0.25
+    torch.testing.assert_close(scaled, logged * plain)
+
+
+def test_no_batch_is_a_lone_last_row_and_every_row_is_seen():
+    batches = [batch_ids(33, 32, step, ("x",)) for step in range(2)]
+    assert [len(set(batch)) for batch in batches] == [32, 32]
+    assert set(np.concatenate(batches)) == set(range(33))
+
+
+def test_balanced_batches_draw_classes_equally_often():
+    stage = stage_of(tiny("train: {balance: 1}"))
+    stage.data.labels[:] = (torch.arange(len(stage.data.labels)) < 2).long()
+    stage = type(stage)(stage.recipe, 0, [stage.groups[0].network], stage.data)
+    drawn = torch.cat([stage.record(step).labels for step in range(100)])
+    assert 0.44 < drawn.float().mean() < 0.56
+
+
+def test_domains_smaller_than_a_batch_still_take_steps(tmp_path):
+    job(tiny("{losses: {align: coral}, train: {batch_size: 500}}")).run(tmp_path)
+    assert len(steps(tmp_path)) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (
+            "{losses: {a: coral}, train: {batch_size: 1}}",
+            r"a \(coral\) needs 2 rows.*batch_size is 1",
+        ),
+        ("stages: [{}, {losses: {a: probers}}]", r"a \(probers\) needs peers"),
+        ("encoder: han", "reads documents, not aspects"),
+        ("predictor: {use: task}", "no loss called task can predict"),
+        ("device: 'cuda:99'", "no cuda:99"),
+    ],
+)
+def test_a_mismatch_is_refused_before_anything_is_written(tmp_path, text, cause):
+    with pytest.raises(UserError, match=cause):
+        job(tiny(text)).run(tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_checkpoint(tmp_path):
+    with pytest.raises(UserError, match="is nan at step 5"):
+        job(tiny("losses: {boom: blowup}")).run(tmp_path)
+    state = RunFolder(tmp_path).load_checkpoint()["stage"]
+    assert state["epoch"] == 1
+    assert all(weight.isfinite().all() for weight in state["groups"][0].values())

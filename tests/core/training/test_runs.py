@@ -1,0 +1,158 @@
+"""Runs repeat, resume and travel, and target labels never shape them."""
+
+import json
+import shutil
+from dataclasses import fields, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from filelock import FileLock
+
+from dakit import TrainingData
+from dakit.data.made_up import made_up_domain
+from dakit.interfaces.errors import UserError
+from dakit.registry.catalog import catalog
+from dakit.training.model import Model
+from tests.support import history, job, same_weights, shipped, tiny, weights
+
+pytestmark = pytest.mark.usefixtures("no_download")
+
+
+@pytest.mark.parametrize(("name", "kind"), [("difd", "aspects"), ("daml", "documents")])
+def test_true_shuffled_and_absent_target_labels_give_identical_weights(tmp_path, name, kind):
+    true = job(shipped(name, kind, train__epochs=3, train__warmup=0), kind)
+    shuffled = np.random.default_rng(0).permutation(true.target.labels).tolist()
+    outcomes = [
+        replace(true, target=replace(true.target, labels=labels)).run(tmp_path / str(number))
+        for number, labels in enumerate((true.target.labels, shuffled, [""] * len(shuffled)))
+    ]
+    assert same_weights(tmp_path / "0", tmp_path / "1")
+    assert same_weights(tmp_path / "0", tmp_path / "2")
+    assert outcomes[0]["stages"] == outcomes[1]["stages"] == outcomes[2]["stages"]
+    assert "target" not in outcomes[2]
+    assert [f.name for f in fields(TrainingData) if "target" in f.name] == ["target"]
+
+
+def test_marking_a_target_row_as_conflict_changes_no_weight(files, dakit):
+    Path("marked.csv").write_text(Path("target.csv").read_text().replace("neutral", "conflict"))
+    for name in ("target", "marked"):
+        dakit(f"train difd --source source.csv --target {name}.csv --out {name} train.epochs=1")
+    assert same_weights(files / "target", files / "marked")
+
+
+def test_another_seed_gives_other_weights_and_the_callers_generator_is_left_alone(tmp_path):
+    before = torch.get_rng_state()
+    for seed in (0, 1):
+        job(tiny(f"seed: {seed}")).run(tmp_path / str(seed))
+    assert not same_weights(tmp_path / "0", tmp_path / "1")
+    assert torch.get_rng_state().equal(before)
+
+
+def test_a_source_only_recipe_learns_nothing_from_a_target(tmp_path):
+    given = job(tiny("encoder: {tune_vectors: true}"))
+    given.run(tmp_path / "with")
+    replace(given, target=None).run(tmp_path / "without")
+    with_target, without = weights(tmp_path / "with"), weights(tmp_path / "without")
+    table = without.pop("preprocessor.table")
+    assert with_target.pop("preprocessor.table")[: len(table)].equal(table)
+    torch.testing.assert_close(with_target, without, rtol=0, atol=0)
+
+
+STAGED = """
+groups: 2
+losses: {align: {type: flipped-adversary, weight: {type: ramp, epochs: 2}}}
+stages: [{}, {losses: {teacher: teacher, ensemble: temporal-ensemble}}]
+"""
+
+
+def interrupt(work, out, step):
+    def listener(status):
+        if status.steps == step:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        work.run(out, listener=listener)
+
+
+@pytest.mark.parametrize("step", [1, 5, 10, 14, 18])
+def test_an_interrupted_run_resumes_to_the_same_weights_and_history(toys, tmp_path, step):
+    work = job(tiny(STAGED))
+    work.run(tmp_path / "whole")
+    interrupt(work, tmp_path / "cut", step)
+    work.run(tmp_path / "cut", resume=True)
+    assert same_weights(tmp_path / "whole", tmp_path / "cut")
+    assert history(tmp_path / "whole") == history(tmp_path / "cut")
+
+
+def test_resuming_needs_the_same_recipe_and_data_and_the_folder_to_itself(tmp_path):
+    work = job(tiny())
+    interrupt(work, tmp_path, 5)
+    with pytest.raises(UserError, match="add --resume"):
+        work.run(tmp_path)
+    with pytest.raises(UserError, match="unfinished"):
+        Model.load(tmp_path)
+    with pytest.raises(UserError, match="another recipe"):
+        job(tiny("seed: 1")).run(tmp_path, resume=True)
+    with pytest.raises(UserError, match="another source"):
+        job(tiny(), rows=30).run(tmp_path, resume=True)
+    with FileLock(tmp_path / ".lock"), pytest.raises(UserError, match="Another process"):
+        work.run(tmp_path, resume=True)
+
+
+def test_a_run_predicts_the_same_elsewhere_without_its_training_plugins(toys, tmp_path):
+    work = job(tiny(STAGED))
+    work.run(tmp_path / "run")
+    saved = np.loadtxt(
+        tmp_path / "run/target_predictions.csv",
+        delimiter=",",
+        skiprows=1,
+        usecols=(4, 5, 6),
+        quotechar='"',
+    )
+    shutil.move(tmp_path / "run", tmp_path / "moved")
+    catalog().entries = [entry for entry in catalog().entries if entry.plugin.name != "toys"]
+    found = Model.load(tmp_path / "moved").probabilities(work.target.rows)
+    np.testing.assert_allclose(found, saved, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["run.json", "recipe.yaml", "model.json", "model.safetensors"])
+def test_a_damaged_or_linked_file_is_named(tmp_path, name):
+    run = tmp_path / "run"
+    job(tiny()).run(run)
+    shutil.copy(run / name, tmp_path / name)
+    (run / name).write_bytes((run / name).read_bytes()[:50])
+    with pytest.raises(UserError, match=name):
+        Model.load(run)
+    (run / name).unlink()
+    (run / name).symlink_to(tmp_path / name)
+    with pytest.raises(UserError, match="leads out of the run folder"):
+        Model.load(run)
+
+
+def test_a_newer_format_asks_for_an_upgrade(tmp_path):
+    (tmp_path / "run.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(UserError, match="Upgrade dakit"):
+        Model.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "run", sorted(Path(__file__).with_name("saved").glob("*")), ids=lambda p: p.name
+)
+def test_runs_saved_by_earlier_releases_predict_the_same(run):
+    model, expected = Model.load(run), pd.read_csv(run / "target_predictions.csv")
+    found = model.probabilities(made_up_domain("target", model.kind).rows)
+    np.testing.assert_allclose(found, expected.filter(like="p_"), atol=1e-5)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize(("name", "kind"), [("difd", "aspects"), ("daml", "documents")])
+def test_a_run_trained_on_cuda_predicts_the_same_on_the_cpu(tmp_path, name, kind):
+    work = job(shipped(name, kind, train__epochs=2, device="cuda"), kind)
+    work.run(tmp_path)
+    on_cpu, on_cuda = (
+        Model.load(tmp_path, d).probabilities(work.target.rows) for d in ("cpu", "cuda")
+    )
+    np.testing.assert_allclose(on_cpu, on_cuda, atol=2e-3)

@@ -1,0 +1,102 @@
+import pytest
+import torch
+import torch.nn.functional as F
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.testing import assert_close
+
+import dakit
+from dakit.interfaces.precision import products_in
+from dakit_plugins.layers.attention import tanh_score
+from dakit_plugins.layers.dense import dense, tanh
+from dakit_plugins.layers.dropout import Dropout
+from dakit_plugins.layers.lanes import Lanes
+from dakit_plugins.layers.recurrent import Recurrent
+
+lengths = st.lists(st.integers(1, 9), min_size=1, max_size=7)
+PATHS = [
+    ("lstm", "fused"),
+    ("lstm", "stepped"),
+    ("gru", "stepped"),
+    ("lstm", "packed"),
+    ("gru", "packed"),
+]
+
+
+def with_gradients(outputs, *leaves):
+    mix = torch.randn(outputs.shape, generator=torch.Generator().manual_seed(1))
+    return [outputs, *torch.autograd.grad((outputs * mix).sum(), leaves)]
+
+
+def ours_and_torchs(layer, path, lengths, dtype):
+    """Torch's layer reads each sequence alone."""
+    layout = dakit.Segments(lengths)
+    vectors = torch.randn(
+        layout.total // 3 + 1, layer.layer.input_size, dtype=dtype, requires_grad=True
+    )
+    ids = torch.randint(len(vectors), (layout.total,))
+    if path == "packed":
+        ours = layer.packed(vectors[ids], layout)
+    else:
+        ours = getattr(layer, path)(vectors, ids, Lanes.pack(layout))
+    torchs = torch.cat([layer.layer(sequence)[0] for sequence in vectors[ids].split(lengths)])
+    return [with_gradients(states, vectors, *layer.parameters()) for states in (ours, torchs)]
+
+
+@pytest.mark.parametrize(("cell", "path"), PATHS)
+@given(lengths, st.booleans())
+def test_values_and_gradients_equal_torchs(cell, path, lengths, bidirectional):
+    torch.manual_seed(0)
+    layer = Recurrent(3, 4, cell, bidirectional).double()
+    assert_close(*ours_and_torchs(layer, path, lengths, torch.float64))
+
+
+@pytest.mark.parametrize(("cell", "path"), PATHS[:3])
+@pytest.mark.parametrize(("dtype", "slack"), [(torch.float32, 1e-4), (torch.bfloat16, 3e-2)])
+def test_at_the_size_where_onednn_takes_over(cell, path, dtype, slack):
+    if dtype == torch.bfloat16 and not torch.cpu.get_capabilities().get("avx512_bf16"):
+        pytest.skip("this processor has no bfloat16")
+    torch.manual_seed(0)
+    with products_in(dtype):
+        found = ours_and_torchs(Recurrent(200, 100, cell), path, [5, 9, 12] * 60, torch.float32)
+    for ours, torchs in zip(*found, strict=True):
+        assert (ours - torchs).norm() < slack * torchs.norm()
+
+
+@given(st.lists(st.integers(1, 60), min_size=1, max_size=200))
+def test_lanes_keep_sequences_apart_and_waste_little(lengths):
+    layout = dakit.Segments(lengths)
+    lanes = Lanes.pack(layout)
+    grid = torch.full((lanes.steps, lanes.width), -1)
+    grid[lanes.step_of, lanes.lane_of] = layout.rows
+    assert (grid >= 0).sum() == layout.total
+    assert ((grid[1:] == grid[:-1]) | (grid[1:] < 0) | (grid[:-1] < 0)).all()
+    assert grid.numel() <= 1.6 * (layout.total + len(lengths)) + 4 * lanes.steps
+
+
+def test_dense_and_tanh_equal_torchs():
+    torch.manual_seed(0)
+    leaves = [
+        (torch.randn(shape) / 5).requires_grad_() for shape in ((3001, 128), (130, 128), (130,))
+    ]
+    ours, torchs = tanh(dense(*leaves)), F.linear(*leaves).tanh()
+    assert_close(
+        with_gradients(ours, *leaves), with_gradients(torchs, *leaves), atol=1e-3, rtol=1e-3
+    )
+
+
+@pytest.mark.parametrize("bias", [True, False])
+def test_the_fused_score_equals_its_formula(bias):
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(128, 128, bias).double()
+    states, context = (torch.randn(shape).double().requires_grad_() for shape in ((700, 128), (128,)))
+    both = tanh_score(states, layer, context), layer(states).tanh() @ context
+    assert_close(*(with_gradients(x, states, context, *layer.parameters()) for x in both))
+
+
+def test_dropout_drops_its_rate_in_every_column_and_keeps_the_mean():
+    torch.manual_seed(0)
+    dropped = Dropout(0.3)(torch.ones(20_000, 8))
+    assert_close((dropped == 0).float().mean(0), torch.full((8,), 0.3), atol=0.015, rtol=0)
+    assert dropped.mean().item() == pytest.approx(1, abs=0.01)
+    assert Dropout(0.3).eval()(torch.ones(5)).equal(torch.ones(5))

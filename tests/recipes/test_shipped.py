@@ -1,0 +1,101 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import dakit
+from dakit.comparison.experiment import parse_experiment, read_experiment, with_flags
+from dakit.registry.catalog import catalog
+from dakit.training.model import Model
+from dakit.training.rehearsal import rehearse
+from tests.support import job, shipped, tiny
+
+ASPECT_RECIPES = """difd difd-paper difd-source difd-no-ca difd-no-at difd-mmd difd-coral asc-at
+    at-lstm atae-lstm memnet ian ram gcae iatn""".split()  # noqa: SIM905
+NAMES = [entry.name for entry in catalog().all("recipe")]
+CASES = [(name, "aspects") for name in NAMES if name != "daml-paper"]
+CASES += [(name, "documents") for name in NAMES if name not in ASPECT_RECIPES]
+
+
+@pytest.mark.parametrize(("name", "kind"), CASES)
+def test_it_trains_saves_reloads_and_predicts(no_download, tmp_path, name, kind):
+    assert len(catalog().find("recipe", name).path.read_text().splitlines()) <= 30
+    assert not rehearse(shipped(name, kind), kind).idle
+    work = job(shipped(name, kind, train__epochs=2), kind)
+    work.run(tmp_path)
+    saved = pd.read_csv(tmp_path / "target_predictions.csv").filter(like="p_")
+    np.testing.assert_allclose(
+        Model.load(tmp_path).probabilities(work.target.rows), saved, atol=1e-6
+    )
+
+
+def test_the_core_names_no_method_and_no_concrete_part():
+    parts = catalog().all("encoder", "loss", "selector", "predictor", "optimizer")
+    names = "|".join(re.escape(name) for name in {*NAMES, *(entry.name for entry in parts)})
+    for path in Path(dakit.__file__).parent.rglob("*.py"):
+        # Comments may use "ram" as a word; code may not hold a name as a string.
+        code = re.sub(r"#.*", "", path.read_text())
+        assert not re.findall(rf"""["'`](?:{names})["'`]|(?i:difd|daml|dann)""", code), path
+
+
+@pytest.mark.parametrize(
+    ("method", "baseline", "kind"),
+    [(name, "difd-source", "aspects") for name in ("difd", "difd-no-at", "difd-mmd", "difd-coral")]
+    + [
+        (name, "naive", kind)
+        for name in ("daml", "dann", "mmd")
+        for kind in ("aspects", "documents")
+    ],
+)
+def test_a_method_and_its_baseline_differ_only_in_adaptation(method, baseline, kind):
+    ours, theirs = shipped(method, kind), shipped(baseline, kind)
+    assert {k for k, value in ours.dump().items() if value != theirs.dump()[k]} <= {
+        "description",
+        "losses",
+        "groups",
+    }
+    assert (ours.adapts, theirs.adapts) == (True, False)
+
+
+ENCODERS = {entry.name: f"{{type: {entry.name}}}" for entry in catalog().all("encoder")} | {
+    name: f"{{type: {name}, over: bilstm}}" for name in ("aspect-attention", "context-allocation")
+}
+
+
+@pytest.mark.parametrize("encoder", ENCODERS)
+@pytest.mark.parametrize("term", [entry.name for entry in catalog().all("loss")])
+def test_every_encoder_trains_with_every_term_or_is_refused_with_the_reason(encoder, term):
+    recipe = tiny(
+        f"{{encoder: {ENCODERS[encoder]}, groups: 2, heads: 2, losses: {{mixed: {term}}}}}"
+    )
+    if (encoder, term) == ("han", "aspect-detection"):
+        with pytest.raises(
+            dakit.UserError, match=r"mixed \(aspect-detection\) needs data with aspects"
+        ):
+            rehearse(recipe, "documents")
+    else:
+        assert not rehearse(recipe, "documents" if encoder == "han" else "aspects").idle
+
+
+@pytest.mark.parametrize(
+    "path",
+    [p for paper in catalog().all("paper") for p in paper.path.glob("[!_]*.yaml")],
+    ids=lambda p: p.stem,
+)
+@pytest.mark.parametrize("quick", [False, True])
+def test_each_experiment_is_valid(path, quick):
+    experiment = parse_experiment(with_flags(read_experiment(path), quick, {}), path.name)
+    kind = "aspects" if "laptops" in experiment.domains else "documents"
+    assert all(
+        shipped(variant.recipe, kind, **variant.overrides) for _, variant in experiment.rows()
+    )
+    sizes = {len(figures) for row in experiment.published.values() for figures in row.values()}
+    assert sizes <= {len(experiment.published_pairs)}
+
+
+@pytest.mark.slow
+def test_difd_beats_the_majority_class_on_real_data(dakit, public_data, tmp_path):
+    out = dakit("train difd --source restaurants --target laptops --out", tmp_path).out
+    assert float(re.search(r"target +2,951 +\S+ +([\d.]+)%", out)[1]) > 52

@@ -1,0 +1,84 @@
+"""Helpers that several test modules share."""
+
+import json
+import subprocess
+
+import torch
+from safetensors.torch import load_file
+
+from dakit.data.made_up import made_up_domain
+from dakit.evaluation.job import Job
+from dakit.recipe.blocks import parse
+from dakit.recipe.resolve import locate, merge, resolve
+from dakit.recipe.schema import load_recipe, recipe_from
+from dakit.registry.catalog import catalog
+from dakit.training.rehearsal import made_up_trainer
+
+TINY = """
+encoder: {type: bilstm, hidden: 6, dropout: 0.1, vectors: {type: random, width: 8}}
+train: {batch_size: 8, epochs: 3, optimizer: {lr: 0.01}}
+"""
+
+
+def tiny(text=""):
+    """A small recipe, changed by some YAML."""
+    block = resolve(catalog().find("defaults", "defaults").path, "aspects")
+    for change in filter(None, (TINY, text)):
+        block = merge(block, parse(change, "test"))
+    return recipe_from(block, "test")
+
+
+def shipped(name, kind="aspects", **overrides):
+    """`__` stands for a dot in an override's key."""
+    dotted = {key.replace("__", "."): value for key, value in overrides.items()}
+    return load_recipe(locate(name), kind, dotted)
+
+
+def job(recipe, kind="aspects", rows=24):
+    return Job(recipe, made_up_domain("source", kind, rows), made_up_domain("target", kind, rows))
+
+
+def stage_of(recipe, kind="aspects"):
+    return made_up_trainer(recipe, kind).stage
+
+
+def weights(run):
+    return load_file(run / "model.safetensors")
+
+
+def same_weights(first, second):
+    first, second = weights(first), weights(second)
+    return first.keys() == second.keys() and all(torch.equal(first[k], second[k]) for k in first)
+
+
+def history(run):
+    return [json.loads(line) for line in (run / "history.jsonl").read_text().splitlines()]
+
+
+def steps(run):
+    return [line for line in history(run) if "step" in line]
+
+
+def moved_by_update(stage, step):
+    """For each update of a step, its name and the (group, part) pairs whose weights changed."""
+
+    def snapshot():
+        return {
+            (number, part + ".adversary" * name.startswith("adversary."), name): p.detach().clone()
+            for number, group in enumerate(stage.groups)
+            for part, module in group.parts.items()
+            for name, p in module.named_parameters()
+        }
+
+    before, found = snapshot(), []
+    for update in stage.updater.updates(stage.record(step)):
+        after = snapshot()
+        found.append((update, {key[:2] for key in after if not after[key].equal(before[key])}))
+        before = after
+    return found
+
+
+def shell(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
