@@ -18,7 +18,7 @@ from dakit.data.domain import Domain
 from dakit.data.loading import load_domain
 from dakit.evaluation.distance import domain_distances
 from dakit.evaluation.job import Job
-from dakit.interfaces.cache import digest
+from dakit.interfaces.digest import digest
 from dakit.interfaces.errors import UserError
 from dakit.interfaces.rows import Kind, Rows
 from dakit.recipe.blocks import as_blocks

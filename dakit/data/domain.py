@@ -9,7 +9,7 @@ import numpy as np
 from pandas import DataFrame
 
 from dakit.data.labels import Classes, label_key
-from dakit.interfaces.cache import digest
+from dakit.interfaces.digest import digest
 from dakit.interfaces.rows import Rows
 
 

@@ -15,7 +15,7 @@ from dakit.data.domain import Domain
 from dakit.data.splits import Source
 from dakit.evaluation.metrics import collapsed_to, score, unknown_labels
 from dakit.evaluation.predictions import prediction_table, write_csv
-from dakit.interfaces.cache import digest
+from dakit.interfaces.digest import digest
 from dakit.interfaces.errors import UserError
 from dakit.interfaces.files import write_text
 from dakit.interfaces.rows import Rows

@@ -1,7 +1,5 @@
 """Results that are slow to compute, kept on disk under a digest of all that shaped them."""
 
-import hashlib
-import json
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -12,14 +10,10 @@ from filelock import FileLock
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
+from dakit.interfaces.digest import digest
 from dakit.interfaces.files import replacing
 
 Arrays = dict[str, NDArray[Any]]
-
-
-def digest(*parts: object) -> str:
-    """The SHA-256 of plain data."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
 def cache_folder() -> Path:

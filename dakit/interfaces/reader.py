@@ -27,12 +27,11 @@ class DataFile:
     @cached_property
     def text(self) -> str:
         """The content, whether saved as UTF-8, UTF-16 or Windows-1252, with `\\n` line ends."""
-        from charset_normalizer import from_bytes
+        from bs4.dammit import UnicodeDammit
 
-        match = from_bytes(self.content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9)
-        if not match:
-            raise UserError(f"{self.name}: this is not text in a known encoding. Save it as UTF-8.")
-        return str(match.best()).replace("\r\n", "\n").replace("\r", "\n")
+        # In this order, since a statistical guess takes some short UTF-8 for Windows-1252.
+        decoded = UnicodeDammit(self.content, user_encodings=["utf-8", "windows-1252"])
+        return (decoded.unicode_markup or "").replace("\r\n", "\n").replace("\r", "\n")
 
     def error(self, line: int, cause: str) -> UserError:
         return UserError(f"{self.name}, line {line}: {cause}")

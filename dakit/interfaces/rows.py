@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, Self, get_args
 
-from dakit.interfaces.cache import digest
+from dakit.interfaces.digest import digest
 
 Kind = Literal["aspects", "documents"]
 KINDS: tuple[Kind, ...] = get_args(Kind)

@@ -78,7 +78,10 @@ class _Builder:
             return [self.build(item, depth + 1) for item in node.value]
         if isinstance(node, yaml.MappingNode):
             return self.block(node, depth)
-        return node.value if node.tag.endswith("timestamp") else self.loader.construct_object(node)
+        try:
+            return node.value if "timestamp" in node.tag else self.loader.construct_object(node)
+        except (ValueError, KeyError) as error:
+            raise UserError(f"{self.origin(node)}: this value cannot be read ({error}).") from error
 
     def block(self, node: yaml.MappingNode, depth: int) -> Block:
         block = Block()

@@ -68,7 +68,7 @@ def _copy(value: Any) -> Any:
 
 
 class _StopGradientWatch(TorchFunctionMode):
-    """Notices code that holds a value constant on purpose, where finite differences cannot apply."""
+    """Notices code that holds a value constant on purpose, which finite differences ignore."""
 
     seen = False
 

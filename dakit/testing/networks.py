@@ -79,7 +79,7 @@ def ignores_batch_mates(subject: EncoderSubject, case: Rows) -> None:
         expect_close(
             subject.trial(case.take([row])).run()[0],
             features,
-            "a row's features are {} alone and {} beside a longer text: padding or other rows leak in",
+            "a row gives {} alone and {} beside a longer text: padding or other rows leak in",
         )
 
 

@@ -62,7 +62,7 @@ class _WidelyPadded(Segments):
 
 
 class Scene:
-    """Each row also gets a class, an id and a few tokens, which follow it when rows are reordered."""
+    """Each row also gets a class, an id and a few tokens, which follow it when `order` changes."""
 
     def __init__(self, case: Domains, dtype: torch.dtype, groups: int, heads: int) -> None:
         self.groups, self.sources = groups, len(case.source)

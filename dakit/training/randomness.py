@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from dakit.interfaces.batch import Indices
-from dakit.interfaces.cache import digest
+from dakit.interfaces.digest import digest
 
 
 def _number(*place: object) -> int:

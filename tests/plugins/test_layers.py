@@ -89,7 +89,9 @@ def test_dense_and_tanh_equal_torchs():
 def test_the_fused_score_equals_its_formula(bias):
     torch.manual_seed(0)
     layer = torch.nn.Linear(128, 128, bias).double()
-    states, context = (torch.randn(shape).double().requires_grad_() for shape in ((700, 128), (128,)))
+    states, context = (
+        torch.randn(shape).double().requires_grad_() for shape in ((700, 128), (128,))
+    )
     both = tanh_score(states, layer, context), layer(states).tanh() @ context
     assert_close(*(with_gradients(x, states, context, *layer.parameters()) for x in both))
 

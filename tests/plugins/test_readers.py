@@ -15,7 +15,9 @@ FORMS = {
     "utf16.csv": CSV.encode("utf-16"),
     "windows.CSV": CSV.encode("cp1252"),
     "titled.csv": ("My reviews\n,\n" + CSV.replace("NA", ",\n\nNA")).encode(),
-    "semicolons.csv": 'sep=;\n Label ;TEXT;\n5;"Café, ""très"" bon; €5";\n1;NA;\n3;"two\nlines";'.encode(),
+    "semicolons.csv": (
+        'sep=;\n Label ;TEXT;\n5;"Café, ""très"" bon; €5";\n1;NA;\n3;"two\nlines";'
+    ).encode(),
     "tabs.tsv": 'text\tlabel\nCafé, "très" bon; €5\t5\nNA\t1\n"two\nlines"\t3'.encode(),
     "lines.jsonl": b'{"text": "Caf\\u00e9, \\"tr\\u00e8s\\" bon; \\u20ac5", "label": 5}\n\n'
     b'{"text": "NA", "label": "1"}\n{"label": 3, "text": "two\\nlines"}',

@@ -39,7 +39,9 @@ class ContextAllocation(Wrapper):
         tokens = self.over.token_states(batch)
         states = tokens["states"]
         # A softmax of two scores is the sigmoid of their difference.
-        share = tanh_score(states, self.hidden, self.shares.weight[0] - self.shares.weight[1]).sigmoid()
+        share = tanh_score(
+            states, self.hidden, self.shares.weight[0] - self.shares.weight[1]
+        ).sigmoid()
         invariant = states * share[:, None]
         return tokens | {"states": invariant, "specific": states - invariant, "allocation": share}
 

@@ -13,7 +13,9 @@ class _TanhScore(torch.autograd.Function):
     """Keeps the hidden layer in the products' format, and folds `context` into the weights."""
 
     @staticmethod
-    def forward(ctx: Any, states: Tensor, weight: Tensor, bias: Tensor | None, context: Tensor) -> Tensor:
+    def forward(
+        ctx: Any, states: Tensor, weight: Tensor, bias: Tensor | None, context: Tensor
+    ) -> Tensor:
         inputs = bucketed(states, dtype_for(states))
         hidden = product(inputs, weight.to(inputs.dtype))
         tanh_(hidden if bias is None else hidden.add_(bias.to(hidden.dtype)))
@@ -51,7 +53,9 @@ class AdditiveScore(nn.Module):
         self.query = nn.Linear(query_width, width, bias=False) if query_width else None
         self.context = nn.Parameter(torch.randn(width) / width)
 
-    def forward(self, states: Tensor, layout: dakit.Segments, query: Tensor | None = None) -> Tensor:
+    def forward(
+        self, states: Tensor, layout: dakit.Segments, query: Tensor | None = None
+    ) -> Tensor:
         if self.query is None:
             return tanh_score(states, self.state, self.context)
         return tanh(self.state(states) + layout.spread(self.query(query))) @ self.context

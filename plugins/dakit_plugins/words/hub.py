@@ -24,9 +24,7 @@ class HubVectors(dakit.Vectors):
     A word's vector is the mean of its pieces' vectors.
     """
 
-    def __init__(
-        self, model: str = "sentence-transformers/all-MiniLM-L6-v2", width: PositiveInt = 100
-    ) -> None:
+    def __init__(self, model: str = "intfloat/e5-small-v2", width: PositiveInt = 100) -> None:
         self.model, self.width = model, width
 
     def lookup(self, words: Sequence[str], corpus: dakit.Corpus) -> dakit.Lexicon:

@@ -9,4 +9,3 @@ phases:
   - {minimise: {task: 1, align: 1}}
   - {minimise: {task: 1, gap: -1}, update: [heads]}
   - {minimise: {task: 1, gap: 1, graph: 1}, update: [encoder], repeat: 2}
-train: {warmup: 2}

@@ -1,4 +1,4 @@
-description: Deep adversarial mutual learning (Xue et al. 2020), with tuned settings
+description: Deep adversarial mutual learning (Xue et al. 2020), with the settings of its authors' code
 extends: dann
 groups: 2
 losses:

@@ -4,4 +4,3 @@ losses:
   align: {type: mean-kl, weight: 1}
   entropy: {type: entropy, weight: 0.2}
   ensemble: {type: temporal-ensemble, weight: {type: gaussian-ramp, to: 3, epochs: 30}}
-train: {warmup: 2}

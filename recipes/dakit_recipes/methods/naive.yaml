@@ -4,11 +4,20 @@ train:
   batch_size: 50
   epochs: 10
   max_epoch_steps: 200
+  warmup: 3
   optimizer: {type: adam, lr: 1e-3}
   selector: {type: source-accuracy}
 when:
   documents:
     encoder: {type: han, hidden: 100, vectors: {type: word2vec}}
   aspects:
-    encoder: {type: aspect-attention, over: {type: bilstm, positions: 0.1, dropout: 0.3}}
-    train: {batch_size: 32, epochs: 15, optimizer: {lr: 2e-3}, selector: {type: source-macro-f1}}
+    encoder: {type: aspect-attention, over: {type: bilstm, positions: 0.1, dropout: 0.5}}
+    head: {dropout: 0.3}
+    train:
+      batch_size: 32
+      balance: 1
+      epochs: 15
+      warmup: 10
+      optimizer: {lr: 4e-3}
+      lr_scale: {type: decay}
+      selector: {type: source-macro-f1}

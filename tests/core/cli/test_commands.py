@@ -133,7 +133,7 @@ def test_recipes_check_shows_what_moves_and_fails_on_an_idle_part(dakit, toys):
 def test_quick_commands_import_nothing_heavy(command):
     code = f"""
 import atexit, sys
-atexit.register(lambda: print("heavy:", {{"torch", "pandas", "pydantic"}} & set(sys.modules)))
+atexit.register(lambda: print("heavy:", {{"torch", "pandas", "sklearn"}} & set(sys.modules)))
 from dakit.cli import main
 main({command.split()})
 """

@@ -99,7 +99,7 @@ def test_mistakes_are_found_before_any_run(dakit, arguments, cause):
 
 @pytest.mark.parametrize(
     ("paper", "prefix", "tables"),
-    [("difd", "", 3), pytest.param("daml", "docs-", 5, marks=pytest.mark.slow)],
+    [("difd", "", 4), pytest.param("daml", "docs-", 6, marks=pytest.mark.slow)],
 )
 def test_a_papers_experiments_run_on_other_files(dakit, no_download, paper, prefix, tables):
     domains = f"--domains a={prefix}source.csv b={prefix}target.csv --pairs a:b"

@@ -20,8 +20,8 @@ from dakit.interfaces.errors import UserError
 
 @pytest.fixture
 def load(tmp_path):
-    def load(text, **columns):
-        (tmp_path / "data.csv").write_text(text)
+    def load(content, **columns):
+        (tmp_path / "data.csv").write_text(content)
         return load_domain(str(tmp_path / "data.csv"), Columns(**columns))
 
     return load

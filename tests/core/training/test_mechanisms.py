@@ -9,7 +9,7 @@ from dakit.training.folder import RunFolder
 from dakit.training.model import Model
 from dakit.training.randomness import batch_ids
 from dakit.training.rehearsal import made_up_trainer
-from tests.support import job, moved_by_update, same_weights, stage_of, steps, tiny, weights
+from tests.support import job, moved_by_update, same_weights, stage_of, steps, tiny
 
 pytestmark = pytest.mark.usefixtures("toys")
 
@@ -62,21 +62,18 @@ def test_a_teacher_follows_the_student_and_is_what_gets_saved(tmp_path):
 
 
 def test_a_stage_starts_from_the_weights_that_the_last_one_kept(tmp_path):
-    job(tiny("train: {epochs: 1}")).run(tmp_path / "one")
-    metrics = job(
-        tiny("""
+    text = """
         stages:
-          - train: {epochs: 3, selector: earliest}
+          - train: {epochs: %d, selector: earliest}
           - losses: {task: null, teacher: teacher}
-            train: {epochs: 2, selector: latest, optimizer: {type: sgd, lr: 1e-9}}
-        """)
-    ).run(tmp_path / "two")
-    assert [stage["chosen_epochs"] for stage in metrics["stages"]] == [[1], [2]]
-    torch.testing.assert_close(weights(tmp_path / "two"), weights(tmp_path / "one"))
-    assert {(s["stage"], *s["losses"]) for s in steps(tmp_path / "two")} == {
-        (0, "task"),
-        (1, "teacher"),
-    }
+            train: {epochs: 2, selector: latest}
+    """
+    job(tiny(text % 1)).run(tmp_path / "short")
+    metrics = job(tiny(text % 3)).run(tmp_path / "long")
+    assert [(s["epochs"], s["chosen_epochs"]) for s in metrics["stages"]] == [(3, [1]), (2, [2])]
+    assert same_weights(tmp_path / "short", tmp_path / "long")
+    terms = {(step["stage"], *step["losses"]) for step in steps(tmp_path / "long")}
+    assert terms == {(0, "task"), (1, "teacher")}
 
 
 def test_a_loss_that_two_stages_share_keeps_its_layers(tmp_path):

@@ -1,7 +1,7 @@
 # What the DAML paper's experiments share (Xue et al. 2020).
 # Three public star-rated sets stand in for its own. Its files, one folder a domain, come in with
 #   --domains yelp=DIR imdb=DIR --pairs yelp:imdb imdb:yelp
-domains: [clothing, yelp, instruments]
+domains: [yelp, clothing, instruments]
 known_domains:
   imdb:
     score_on: test
