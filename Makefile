@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo lint test test-all bench
+.PHONY: demo lint test peers test-all bench
 
 $(READY): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -25,7 +25,12 @@ lint: $(READY)
 test: lint
 	$(BIN)/pytest -m "not slow"
 
-test-all: lint
+# The peers' own requirements would replace torch, and their losses need only these.
+peers: $(READY)
+	$(BIN)/python -m pip install --quiet --no-deps skada skorch tabulate pytorch-adapt \
+		pytorch-metric-learning torchmetrics lightning-utilities
+
+test-all: lint peers
 	$(BIN)/pytest
 
 bench: $(READY)

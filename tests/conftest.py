@@ -11,6 +11,7 @@ from dakit.data.made_up import made_up_table
 from dakit.registry.catalog import catalog
 from dakit_plugins.words.hub import HubVectors
 from dakit_plugins.words.vectors import RandomVectors
+from tests.support import environment
 
 settings.register_profile("dakit", derandomize=True, database=None, deadline=None, max_examples=30)
 settings.load_profile("dakit")
@@ -58,6 +59,12 @@ def files(tmp_path, monkeypatch):
         table.to_csv(f"{role}.csv", index=False)
         table.drop(columns="aspect").to_csv(f"docs-{role}.csv", index=False)
     return tmp_path
+
+
+@pytest.fixture
+def python(files):
+    """A Python that sees this one's packages, and into which a test may install others."""
+    return environment(files / "env", lambda path: f"import site; site.addsitedir({path!r})")
 
 
 @pytest.fixture

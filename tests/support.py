@@ -1,7 +1,12 @@
 """Helpers that several test modules share."""
 
 import json
+import os
+import site
 import subprocess
+import sysconfig
+import venv
+from pathlib import Path
 
 import torch
 from safetensors.torch import load_file
@@ -14,6 +19,7 @@ from dakit.recipe.schema import load_recipe, recipe_from
 from dakit.registry.catalog import catalog
 from dakit.training.rehearsal import made_up_trainer
 
+ROOT = Path(__file__).parents[1]
 TINY = """
 encoder: {type: bilstm, hidden: 6, dropout: 0.1, vectors: {type: random, width: 8}}
 train: {batch_size: 8, epochs: 3, optimizer: {lr: 0.01}}
@@ -82,3 +88,11 @@ def shell(*command, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def environment(folder, line):
+    """A new environment's Python. `line` makes a .pth line from each of this one's folders."""
+    venv.create(folder, symlinks=os.name != "nt")
+    paths = sysconfig.get_paths("venv", vars={"base": folder, "platbase": folder})
+    Path(paths["purelib"], "outer.pth").write_text("\n".join(map(line, site.getsitepackages())))
+    return Path(paths["scripts"], "python")

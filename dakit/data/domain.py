@@ -80,4 +80,8 @@ class Domain:
     def summary(self) -> str:
         labelled = sum(map(bool, self.labels))
         counts = f"{labelled:,} labelled" if labelled else f"{len(self):,} unlabelled"
-        return "; ".join([f"{self.name}: {counts} rows of {self.rows.kind}", *self.remarks()])
+        classes = [f"{name[:20]}: {count:,}" for name, count in self.label_counts().items()]
+        listed = f" ({', '.join(classes[:10])}{', ...' * (len(classes) > 10)})" * bool(classes)
+        return "; ".join(
+            [f"{self.name}: {counts} rows of {self.rows.kind}{listed}", *self.remarks()]
+        )

@@ -8,7 +8,14 @@ from decimal import Decimal
 from functools import cached_property, lru_cache
 from typing import Self
 
-_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?(e[-+]?\d\d?)?")
+# How R, pandas, SQL and spreadsheets write a missing value.
+_MISSING = re.compile(r"na|nan|n/a|<na>|null|#(n/a|div/0!|value!|ref!|name\?|num!)", re.IGNORECASE)
+
+
+def clean_label(cell: str) -> str:
+    """Empty where there is no label."""
+    return "" if _MISSING.fullmatch(label := cell.strip()) else label
 
 
 @lru_cache(maxsize=4096)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from dakit.data.columns import Columns, missing_column
 from dakit.data.domain import Domain
-from dakit.data.labels import label_key
+from dakit.data.labels import clean_label, label_key
 from dakit.interfaces.errors import UserError
 from dakit.interfaces.reader import Reader
 from dakit.interfaces.rows import Kind, Rows, Span
@@ -53,7 +53,7 @@ def to_domain(name: str, tables: Sequence[Table], columns: Columns, kind: Kind |
 
     usable = cells.iloc[places]
     texts = tuple(usable["text"].tolist())
-    labels = [label.strip() for label in usable["label"].tolist()]
+    labels = list(map(clean_label, usable["label"].tolist()))
     if any(labels):
         notes["more have no label"] = labels.count("")
     rows = Rows(texts)
@@ -84,22 +84,26 @@ def _by_role(table: Table, columns: Columns, kind: Kind) -> pd.DataFrame:
 
 
 def _find_aspect(text: str, aspect: str, start: str, end: str, notes: Counter[str]) -> Span:
-    if start.strip() or end.strip():
-        return _marked_span(text, aspect, label_key(start), label_key(end))
-    if not aspect:
-        raise _UnusableRowError("no aspect")
-    pattern = r"\s+".join(map(re.escape, aspect.split()))
-    # "ram" means the word, if there is one, and not the end of "program".
-    for form in (rf"(?<!\w){pattern}(?!\w)", pattern):
-        if found := list(re.finditer(form, text, re.IGNORECASE)):
-            notes["hold their aspect more than once; the first is taken"] += len(found) > 1
-            return found[0].span()
-    raise _UnusableRowError("the aspect is not in the text")
-
-
-def _marked_span(text: str, aspect: str, start: str, end: str) -> Span:
-    if start.isdecimal() and end.isdecimal() and int(end) <= len(text):
+    start, end = label_key(clean_label(start)), label_key(clean_label(end))
+    if start.isdecimal() and end.isdecimal() and float(end) <= len(text) > float(start):
         marked = text[int(start) : int(end)].casefold().split()
         if marked and (not aspect or marked == aspect.casefold().split()):
             return int(start), int(end)
-    raise _UnusableRowError("start and end do not mark the aspect")
+    found = _occurrences(aspect, text) if aspect else []
+    if start or end:
+        if len(found) != 1:
+            raise _UnusableRowError("start and end do not mark the aspect")
+        notes["have a wrong start or end; the aspect's only occurrence is taken"] += 1
+    elif not found:
+        raise _UnusableRowError("the aspect is not in the text" if aspect else "no aspect")
+    notes["hold their aspect more than once; the first is taken"] += len(found) > 1
+    return found[0]
+
+
+def _occurrences(aspect: str, text: str) -> list[Span]:
+    """Whole words if there are any: "port" is not the end of "support"."""
+    pattern = r"\s+".join(map(re.escape, aspect.split()))
+    for form in (rf"(?<!\w){pattern}(?!\w)", pattern):
+        if found := [match.span() for match in re.finditer(form, text, re.IGNORECASE)]:
+            break
+    return found

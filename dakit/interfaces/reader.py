@@ -30,8 +30,10 @@ class DataFile:
         from bs4.dammit import UnicodeDammit
 
         # In this order, since a statistical guess takes some short UTF-8 for Windows-1252.
-        decoded = UnicodeDammit(self.content, user_encodings=["utf-8", "windows-1252"])
-        return (decoded.unicode_markup or "").replace("\r\n", "\n").replace("\r", "\n")
+        decoded = UnicodeDammit(self.content or b" ", user_encodings=["utf-8", "windows-1252"])
+        if not (text := decoded.unicode_markup) or text.isspace():
+            raise UserError(f"{self.name} is empty.")
+        return text.replace("\r\n", "\n").replace("\r", "\n")
 
     def error(self, line: int, cause: str) -> UserError:
         return UserError(f"{self.name}, line {line}: {cause}")

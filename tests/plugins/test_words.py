@@ -27,7 +27,7 @@ def tokens(rows, limits=None):
     [
         ("It's NOT bad, isn\u2019t it?", "it 's not bad , is n't it ?"),
         ("Dr. Who paid $4.50... &quot;ok&quot;", 'dr. who paid $ 4.50 ... " ok "'),
-        ("café\xa0crème", "café crème"),
+        ("cafe\u0301\xa0crème", "café crème"),
         ("wifi很好 हिन्दी", "wifi 很 好 हिन्दी"),
         ("ok👍🏽👍", "ok 👍🏽 👍"),
     ],

@@ -13,10 +13,7 @@ _POLARITIES = {"-1": "negative", "0": "neutral", "1": "positive"}
 
 
 def _filled_lines(file: dakit.DataFile) -> list[tuple[int, str]]:
-    lines = [(n, line) for n, line in enumerate(file.text.split("\n"), 1) if line.strip()]
-    if not lines:
-        raise dakit.UserError(f"{file.name} is empty.")
-    return lines
+    return [(n, line) for n, line in enumerate(file.text.split("\n"), 1) if line.strip()]
 
 
 class ThreeLine(dakit.Reader):

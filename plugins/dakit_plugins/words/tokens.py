@@ -1,6 +1,7 @@
 """Splits rows into lower-case words, and marks their aspects or sentences."""
 
 import html
+import unicodedata
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -35,7 +36,7 @@ TAGS = 3
 
 
 def _normal(token: str) -> str:
-    token = token.lower().replace("’", "'")  # noqa: RUF001
+    token = unicodedata.normalize("NFC", token).lower().replace("’", "'")  # noqa: RUF001
     return "..." if token.startswith("..") else token
 
 

@@ -1,41 +1,17 @@
 """Real installs with pip, into an environment that also sees this one's packages."""
 
-import os
 import shutil
-import site
 import subprocess
 import sys
-import sysconfig
-import venv
 from pathlib import Path
 
 import pytest
 
-from tests.support import shell
+from tests.support import ROOT, environment, shell
 
-ROOT = Path(__file__).parents[3]
 DATA = ["--source", "source.csv", "--target", "target.csv", "--out", "run"]
 SMALL = ["encoder.over.vectors=random", "train.epochs=1"]
 INSTALL = ["-m", "pip", "install", "--no-index", "--no-build-isolation"]
-
-
-def environment(folder, line):
-    venv.create(folder, symlinks=os.name != "nt")
-    paths = sysconfig.get_paths("venv", vars={"base": folder, "platbase": folder})
-    Path(paths["purelib"], "outer.pth").write_text("\n".join(map(line, site.getsitepackages())))
-    return Path(paths["scripts"], "python")
-
-
-@pytest.fixture
-def python(files):
-    return environment(files / "env", lambda path: f"import site; site.addsitedir({path!r})")
-
-
-def test_a_new_plugin_installs_passes_its_tests_and_trains(dakit, python):
-    dakit("plugins new my-gap")
-    shell(python, *INSTALL, "./my-gap")
-    assert " passed" in shell(python, "-m", "pytest", "my-gap")
-    assert "target" in shell(python, "-m", "dakit", "train", "my-gap", *DATA, *SMALL)
 
 
 def test_a_run_outlives_the_third_party_plugin_that_trained_it(python):

@@ -75,6 +75,16 @@ def test_offsets_decide_and_a_bare_aspect_means_its_first_whole_word(load):
     assert "1 hold their aspect more than once; the first is taken" in domain.remarks()
 
 
+def test_wrong_offsets_give_way_to_an_aspect_that_occurs_once(load):
+    domain = load("text,aspect,start,end\nthe soup,soup,5,9")
+    assert (domain.rows.aspects, len(domain.remarks())) == (((4, 8),), 1)
+
+
+def test_missing_values_are_no_labels_but_are_texts(load):
+    domain = load("text,label\nNA,NA\nnull,#N/A\nx,nan\ny,none")
+    assert (domain.rows.texts, domain.labels) == (("NA", "null", "x", "y"), ["", "", "", "none"])
+
+
 def test_columns_go_by_any_case_or_by_other_names(load):
     assert load(" TEXT ,Label\nhi,a").labels == ["a"]
     assert load("Review,text,stars\nhi,no,5", text=["x", "review"], label=["stars"]).rows.texts == (
@@ -88,7 +98,7 @@ def test_columns_go_by_any_case_or_by_other_names(load):
 
 def test_spellings_of_a_label_are_one_class():
     assert Classes.of(["Good", "good", "Good", "bad"]).names == ("bad", "Good")
-    stars = Classes.of(["10", "5", "5.0", "5", "-1"])
+    stars = Classes.of(["10", "5", "5.0e+00", "5", "-1"])
     assert (stars.names, stars.ratings, stars.numbers(["5,0"])) == (
         ("-1", "5", "10"),
         [-1, 5, 10],

@@ -1,0 +1,43 @@
+"""The tutorials' code is run as written, and the reference is current."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support import ROOT, shell
+
+BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", ["write-a-recipe", "write-a-plugin", "test-a-loss"])
+def test_a_tutorial_works_from_top_to_bottom(python, page):
+    shutil.copytree(ROOT / "examples/demo", "examples/demo")
+    aliases = "".join(
+        f'{name}() {{ "{python}" -m {name} "$@"; }}\n' for name in ("dakit", "pip", "pytest")
+    )
+    # pip reads this variable as the value of build isolation, so 0 turns it off.
+    offline = os.environ | {"PIP_NO_BUILD_ISOLATION": "0", "PIP_NO_INDEX": "1"}
+    output = None
+    for language, title, code in BLOCK.findall((ROOT / f"docs/{page}.md").read_text()):
+        if title:
+            Path(title).write_text(code)
+        elif language == "bash":
+            output = shell("bash", "-ec", f"exec 2>&1\n{aliases}{code}", env=offline)
+        elif language == "text":
+            assert code in output
+    assert output
+
+
+def test_the_component_reference_is_current(dakit):
+    assert dakit("plugins list --markdown").out == (ROOT / "docs/components.md").read_text()
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
