@@ -2,4 +2,4 @@ description: IATN, interactive attention with a domain adversary (Zhang et al. 2
 extends: ian
 encoder: {hidden: 64, bidirectional: true}
 losses:
-  align: {type: grl, reads: states, strength: 1}
+  align: {type: grl, reads: states, strength: 0.03}

@@ -1,4 +1,4 @@
 description: Multi-kernel maximum mean discrepancy between the domains' features
 extends: naive
 losses:
-  align: {type: mmd, weight: 1}
+  align: {type: mmd, weight: 0.1}

@@ -1,4 +1,4 @@
 description: Wasserstein distance guided representation learning (Shen et al. 2018)
 extends: naive
 losses:
-  align: {type: wasserstein, steps: 5, penalty: 10, weight: 0.1}
+  align: {type: wasserstein, steps: 5, penalty: 10, weight: 0.01}
