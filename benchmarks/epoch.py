@@ -45,7 +45,7 @@ def make_job(method: str, overrides: dict[str, Any]) -> Any:
     from dakit.recipe.schema import load_recipe
 
     source, target = map(load_domain, PAIRS[method])
-    return Job(load_recipe(locate(method), source.rows.kind, overrides), source, target)
+    return Job(load_recipe(locate(method), source.rows.kind, overrides), [source], target)
 
 
 def plain_data(method: str, overrides: dict[str, Any]) -> dict[str, Any]:

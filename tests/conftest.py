@@ -6,9 +6,11 @@ import pytest
 import torch
 from hypothesis import settings
 
+from dakit import Corpus
 from dakit.cli import main
-from dakit.data.made_up import made_up_table
+from dakit.data.made_up import made_up_domain, made_up_table
 from dakit.registry.catalog import catalog
+from dakit_plugins.pretrained import pieces
 from dakit_plugins.words.hub import HubVectors
 from dakit_plugins.words.vectors import RandomVectors
 from tests.support import environment
@@ -39,7 +41,9 @@ def toys():
 
 @pytest.fixture
 def no_download(monkeypatch):
-    """Shipped recipes get random vectors in place of the hub's."""
+    """Shipped recipes get random vectors and a tiny transformer in place of the hub's."""
+    corpus = Corpus([made_up_domain(role, "documents").rows for role in ("source", "target")])
+    monkeypatch.setattr(pieces, "load_pretrained", lambda name: pieces._stand_in(corpus))
     monkeypatch.setattr(HubVectors, "lookup", RandomVectors.lookup)
 
 

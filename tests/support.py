@@ -41,7 +41,7 @@ def shipped(name, kind="aspects", **overrides):
 
 
 def job(recipe, kind="aspects", rows=24):
-    return Job(recipe, made_up_domain("source", kind, rows), made_up_domain("target", kind, rows))
+    return Job(recipe, [made_up_domain("source", kind, rows)], made_up_domain("target", kind, rows))
 
 
 def stage_of(recipe, kind="aspects"):

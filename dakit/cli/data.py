@@ -47,7 +47,9 @@ def show(
         rows.append(("splits", ", ".join(f"{name} {count:,}" for name, count in splits.items())))
     for label, count in list(domain.label_counts().items())[:50]:
         rows.append((f"label {label[:40]}", f"{count:,} ({count / len(labelled):.1%})"))
-    if domain:
+    if domain.rows.kind == "features":
+        rows.append(("features", f"{domain.rows.features.shape[1]:,}"))
+    elif domain:
         words = np.percentile([len(text.split()) for text in domain.rows.texts], [50, 95, 100])
         rows.append(("words a row", "median {:.0f}, 95% {:.0f}, longest {:.0f}".format(*words)))
         rows.append(("first text", repr(domain.rows.texts[0][:200])))

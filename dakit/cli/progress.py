@@ -30,9 +30,10 @@ class _Clock:
 
 
 @contextmanager
-def progress() -> Iterator[Report]:
+def progress(bar: bool = True) -> Iterator[Report]:
+    """Without `bar`, standard output is left alone."""
     clock = _Clock()
-    if not sys.stderr.isatty():
+    if not (bar and sys.stderr.isatty()):
         due = time.monotonic() + _SECONDS_A_LINE / 2
 
         def report(label: str, done: float, total: float) -> None:
@@ -53,8 +54,8 @@ def progress() -> Iterator[Report]:
     console = Console(stderr=True)
     with Progress(
         text[0], BarColumn(), text[1], console=console, transient=True, refresh_per_second=4
-    ) as bar:
-        task = bar.add_task("preparing", total=None, left="")
-        yield lambda label, done, total: bar.update(
+    ) as display:
+        task = display.add_task("preparing", total=None, left="")
+        yield lambda label, done, total: display.update(
             task, description=label, completed=done, total=total, left=clock.left(done, total)
         )

@@ -50,7 +50,7 @@ def show(
     elif overrides:
         raise UserError("Overrides apply to the resolved recipe. Add --resolved KIND.")
     else:
-        results(DataFile(str(path), path.read_bytes()).text.rstrip())
+        results(DataFile.at(path).text.rstrip())
 
 
 @app.command()

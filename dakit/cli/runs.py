@@ -3,6 +3,8 @@
 import json
 import logging
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -13,10 +15,10 @@ from dakit.cli.console import errors, results, table
 from dakit.cli.options import DATA_HELP, Column, Data, Device, Overrides, Plugins, Recipe, Run
 from dakit.cli.progress import progress
 from dakit.interfaces.errors import UserError
+from dakit.interfaces.files import replacing
 
 if TYPE_CHECKING:
     from dakit.data.columns import Columns
-    from dakit.data.domain import Domain
     from dakit.training.model import Model
 
 app = Typer()
@@ -26,7 +28,9 @@ log = logging.getLogger(__name__)
 @app.command()
 def train(
     recipe: Recipe,
-    source: Annotated[str, Option(metavar="DATA", help=f"Labelled rows. {DATA_HELP}")],
+    source: Annotated[
+        list[str], Option(metavar="DATA", help=f"Labelled rows; repeatable. {DATA_HELP}")
+    ],
     out: Annotated[Path, Option(metavar="RUN", help="A new folder for the run.")],
     overrides: Overrides = None,
     target: Annotated[
@@ -53,18 +57,18 @@ def train(
     changes = parse_overrides(overrides or ()) | ({} if seed is None else {"seed": seed})
     RunFolder(out).check_usable(resume)
     columns = options.columns(text_column, label_column, aspect_column)
-    source_domain = load_domain(source, columns)
-    kind = source_domain.rows.kind
+    sources = [load_domain(source[0], columns)]
+    kind = sources[0].rows.kind
+    sources += [load_domain(data, columns, kind) for data in source[1:]]
     loaded = load_recipe(path, kind, changes)
     target_domain, validation_domain = (
         None if data is None else load_domain(data, columns, kind) for data in (target, validation)
     )
     errors(f"{recipe}: {loaded.description}" if loaded.description else recipe)
-    for role, domain in (("Source", source_domain), ("Target", target_domain)):
+    for role, domain in (*(("Source", each) for each in sources), ("Target", target_domain)):
         if domain is not None:
             errors(f"{role} {domain.summary()}")
-    background = [load_domain(data, columns, "documents").rows for data in loaded.data.corpus]
-    job = Job(loaded, source_domain, target_domain, validation_domain, background, columns)
+    job = Job.of(loaded, sources, target_domain, validation_domain, columns)
     with progress() as report:
         metrics = job.run(out, resume, lambda at: report(at.label, at.steps, at.total_steps))
     errors(f"Saved the run in {out}")
@@ -83,19 +87,36 @@ def predict(
     plugin: Plugins = None,
 ) -> None:
     """Write CSV with one row for each row of DATA, in order."""
-    from dakit.evaluation.predictions import prediction_table, to_csv, write_csv
+    from dakit.data.loading import load_chunks
+    from dakit.evaluation.predictions import Survey
 
     if out and out.exists() and Path(data).resolve() in (out.resolve(), out.resolve().parent):
         raise UserError(f"--out {out} is the input. Choose another file.")
-    model, domain = _open(run, data, options.columns(text_column, None, aspect_column), device)
-    predictions = prediction_table(domain, model.probabilities(domain.rows), model.classes)
-    if out:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        write_csv(predictions, out)
+    model, columns = _open(run, options.columns(text_column, None, aspect_column), device)
+    survey, done = Survey(), 0
+    for chunk in load_chunks(data, columns, model.kind):
+        survey.add(chunk)
+    with _output(out) as write, progress(bar=bool(out)) as report:
+        report("predicting", 0, survey.rows or 1)
+        for rows, lines in survey.csv(model, load_chunks(data, columns, model.kind)):
+            write(lines)
+            report("predicting", done := done + rows, survey.rows or 1)
+    left_out = [f"{count:,} left out: {cause}" for cause, count in survey.problems.items()]
+    errors(
+        "; ".join([f"{data}: {survey.rows - survey.problems.total():,} rows predicted", *left_out])
+    )
+
+
+@contextmanager
+def _output(path: Path | None) -> Iterator[Callable[[str], object]]:
+    if path is not None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+            yield file.write
     elif sys.stdout.isatty():
-        results(to_csv(predictions).rstrip("\n"))
+        yield lambda lines: results(lines.removesuffix("\n"))
     else:
-        sys.stdout.buffer.write(to_csv(predictions).encode())
+        yield lambda lines: sys.stdout.buffer.write(lines.encode())
 
 
 @app.command()
@@ -114,17 +135,20 @@ def evaluate(
 ) -> None:
     """Score a run on the labelled rows of DATA."""
     from dakit.data.columns import missing_column
+    from dakit.data.loading import load_domain
     from dakit.evaluation.metrics import collapsed_to, score, unknown_labels
 
     columns = options.columns(text_column, label_column, aspect_column)
-    model, domain = _open(run, data, columns, device)
+    model, columns = _open(run, columns, device)
+    domain = load_domain(data, columns, model.kind)
+    errors(domain.summary())
     domain = domain.relabelled(getattr(model.architecture.data, f"{labels}_labels")).labelled()
     if not domain:
         raise missing_column("label", domain.table, data)
     if message := unknown_labels(domain, model.classes):
         log.warning("%s", message)
     probabilities = model.probabilities(domain.rows)
-    scores = score(domain, probabilities, model.classes)
+    scores = score(domain.labels, probabilities, model.classes)
     collapse = collapsed_to(probabilities, model.classes)
     if as_json:
         results(json.dumps(scores | ({"collapsed_to": collapse} if collapse else {}), indent=2))
@@ -132,19 +156,15 @@ def evaluate(
         _print_scores({data: scores}, collapse)
 
 
-def _open(run: Path, data: str, columns: "Columns", device: str) -> tuple["Model", "Domain"]:
+def _open(run: Path, columns: "Columns", device: str) -> tuple["Model", "Columns"]:
     """Column names given at training time still hold."""
     from dakit.data.columns import Columns
-    from dakit.data.loading import load_domain
     from dakit.training.folder import MANIFEST, RunFolder
     from dakit.training.model import Model
 
     model, folder = Model.load(run, device), RunFolder(run)
     with folder.reading(MANIFEST):
-        columns += Columns(**folder.manifest()["columns"])
-    domain = load_domain(data, columns, model.kind)
-    errors(domain.summary())
-    return model, domain
+        return model, columns + Columns(**folder.manifest()["columns"])
 
 
 def _print_scores(blocks: dict[str, dict[str, Any] | None], collapse: str | None) -> None:

@@ -68,7 +68,7 @@ class Task:
             folder = RunFolder(self.folder)
             if not folder.finished:
                 recipe = recipe_from(as_blocks(self.recipe, "recipe"), "recipe")
-                job = Job(recipe, self.source, self.target, None, self.background, self.columns)
+                job = Job(recipe, [self.source], self.target, None, self.background, self.columns)
                 job.run(self.folder, resume=True)
             if self.distances:
                 found = domain_distances(
@@ -125,7 +125,7 @@ def plan(experiment: Experiment, home: Path, out: Path, columns: Columns) -> dic
                 overrides = shared | maps | variant.overrides | {"seed": seed}
                 recipe = load_recipe(locate(variant.recipe, home), source.rows.kind, overrides)
                 background = list(map(texts, recipe.data.corpus))
-                hashes = Job(recipe, source, target, None, background).hashes()
+                hashes = Job(recipe, [source], target, None, background).hashes()
                 key = digest(hashes, target.fingerprint, target.scored_split)[:12]
                 name = "-".join([Path(variant.recipe).stem, *pair, str(seed), key])
                 folder = out / "runs" / re.sub(r"[^\w.-]+", "_", name)[-120:]

@@ -59,6 +59,12 @@ class Classes:
             return None
         return [float(key) for key in self._numbers]
 
+    @property
+    def values(self) -> Sequence[str | int]:
+        """The names, as integers if all are whole numbers."""
+        whole = all(re.fullmatch(r"-?\d{1,18}", key) for key in self._numbers)
+        return list(map(int, self._numbers)) if whole else self.names
+
     def including(self, labels: Iterable[str]) -> Self:
         """These classes, then one for each label that is none of them."""
         return type(self)(self.names + self.of(x for x in labels if x not in self).names)

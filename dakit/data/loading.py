@@ -2,6 +2,9 @@
 
 import logging
 import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
 from pathlib import Path, PurePath
 
 from dakit.data.columns import Columns
@@ -24,23 +27,41 @@ _SPLIT_WORDS = {
 
 
 def load_domain(data: str, columns: Columns | None = None, kind: Kind | None = None) -> Domain:
-    columns = columns or Columns()
-    path = Path(data)
+    tables, columns, scored_split = _open(data, columns or Columns())
+    return replace(to_domain(data, list(tables), columns, kind), scored_split=scored_split)
+
+
+def load_chunks(data: str, columns: Columns, kind: Kind) -> Iterator[Domain]:
+    """The same rows, a few thousand at a time."""
+    tables, columns, _ = _open(data, columns)
+    return (to_domain(data, [table], columns, kind) for table in tables)
+
+
+def _open(data: str, columns: Columns) -> tuple[Iterator[Table], Columns, str | None]:
+    path, part, scored_split = Path(data), "", None
+    if not path.exists() and Path(data.rpartition("#")[0]).is_file():
+        name, _, part = data.rpartition("#")
+        path = Path(name)
     if path.is_dir():
-        paths = sorted(p for p in path.iterdir() if p.is_file() and not p.name.startswith("."))
+        paths = sorted(
+            p for p in path.iterdir() if p.is_file() and not p.name.startswith((".", "~$"))
+        )
     elif path.exists():
         paths = [path]
     else:
         named = _named_set(data)
-        paths, columns = named.paths(), Columns(**named.columns or {}) + columns
-    files = [file for path in paths for file in unpack(path)]
-    tables = [
-        Table(file.name, split, _reader_for(file).read(file, columns.names("text")))
-        for file, split in _with_splits(files)
-    ]
-    if not tables:
+        paths, scored_split = named.paths(), named.score_on
+        columns = Columns(**named.columns or {}) + columns
+    files = _with_splits([file for path in paths for file in unpack(path, part)])
+    if not files:
         raise UserError(f"{data} holds no data file.")
-    return to_domain(data, tables, columns, kind)
+    names = [name for role in ("text", "label", "aspect") for name in columns.names(role)]
+    tables = (
+        Table.of(file.name, split, content)
+        for file, split in files
+        for content in _reader_for(file).read(file, names)
+    )
+    return tables, columns, scored_split
 
 
 def _named_set(name: str) -> NamedSet:
@@ -82,8 +103,8 @@ def _reader_for(file: DataFile) -> Reader:
             readers.append(entry.load()())
         except UserError as error:
             log.warning("%s", error)
-    for reader in readers:
-        if reader.accepts(file):
+    for suffix, reader in product(reversed(file.suffixes), readers):
+        if suffix in reader.suffixes:
             return reader
     known = " ".join(sorted({suffix for reader in readers for suffix in reader.suffixes}))
     raise UserError(f"{file.name}: no reader knows this file. Use one of these endings: {known}")

@@ -6,6 +6,7 @@ import pandas as pd
 from dakit.data.columns import Columns
 from dakit.data.domain import Domain
 from dakit.data.tables import Table, to_domain
+from dakit.interfaces.reader import Matrix
 from dakit.interfaces.rows import Kind
 
 _THINGS = {
@@ -31,5 +32,14 @@ def made_up_table(role: str, rows: int, seed: int = 0) -> pd.DataFrame:
     return pd.DataFrame(lines, columns=["text", "aspect", "label"])
 
 
+def made_up_matrix(role: str, rows: int) -> Matrix:
+    """Five features: three tell the class, and two the domain."""
+    domain, classes = list(_THINGS).index(role), np.arange(rows) % len(_OPINIONS)
+    centres = np.c_[3 * np.eye(len(_OPINIONS))[classes], np.full((rows, 2), 2 * domain)]
+    labels = np.take(list(_OPINIONS), classes).tolist()
+    return Matrix(np.random.default_rng(domain).normal(centres), labels)
+
+
 def made_up_domain(role: str, kind: Kind, rows: int = 24) -> Domain:
-    return to_domain(role, [Table(role, "train", made_up_table(role, rows))], Columns(), kind)
+    content = made_up_matrix(role, rows) if kind == "features" else made_up_table(role, rows)
+    return to_domain(role, [Table.of(role, "train", content)], Columns(), kind)

@@ -24,6 +24,7 @@ class NamedSet:
     files: dict[str, dict[str, str]]
     """The `url` and `sha256` of each file."""
     columns: dict[str, list[str]] | None = None
+    score_on: str | None = None
 
     @classmethod
     def of(cls, entry: Entry) -> Self:

@@ -2,28 +2,61 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from dakit.data.columns import Columns, missing_column
 from dakit.data.domain import Domain
 from dakit.data.labels import clean_label, label_key
+from dakit.data.numeric import finite_rows, matrix_rows, table_rows
 from dakit.interfaces.errors import UserError
-from dakit.interfaces.reader import Reader
+from dakit.interfaces.reader import Matrix, Reader
 from dakit.interfaces.rows import Kind, Rows, Span
+from dakit.interfaces.spreadsheet import cell_text
 
 MAX_TEXT_LENGTH = 1_000_000
 # SemEval marks aspects that are both praised and criticised. By convention they are not scored.
 _CONFLICT = "conflict"
-_ROLES = ("text", "label", "aspect", "start", "end")
 
 
-class Table(NamedTuple):
+@dataclass(frozen=True)
+class Table:
+    """Some or all rows of one file."""
+
     file: str
     split: str
     cells: pd.DataFrame
+    matrix: Rows | None = None
+
+    @classmethod
+    def of(cls, file: str, split: str, content: pd.DataFrame | Matrix) -> "Table":
+        if not isinstance(content, Matrix):
+            return cls(file, split, content)
+        rows = matrix_rows(content.values, file, content.names)
+        cells = pd.DataFrame(index=range(len(rows)))
+        if content.labels is not None:
+            if len(content.labels) != len(rows):
+                raise UserError(f"{file}: {len(rows)} rows have {len(content.labels)} labels.")
+            cells["label"] = list(map(cell_text, content.labels))
+        return cls(file, split, cells, rows)
+
+    def column(self, role: str, columns: Columns, required: bool = False) -> list[Any]:
+        if (name := columns.find(role, self.cells, self.file)) is not None:
+            return self.cells[name].tolist()
+        if required:
+            raise missing_column(role, self.cells, self.file)
+        return [""] * len(self.cells)
+
+    def kind(self, columns: Columns) -> Kind:
+        if self.matrix is not None or not (
+            columns.text or columns.find("text", self.cells, self.file)
+        ):
+            return "features"
+        has_aspects = columns.aspect or columns.find("aspect", self.cells, self.file)
+        return "aspects" if has_aspects else "documents"
 
 
 class _UnusableRowError(Exception):
@@ -31,56 +64,68 @@ class _UnusableRowError(Exception):
 
 
 def to_domain(name: str, tables: Sequence[Table], columns: Columns, kind: Kind | None) -> Domain:
-    """Without `kind`, the rows are aspects if there is an aspect column."""
-    if kind is None:
-        found = any(columns.find("aspect", table.cells, table.file) for table in tables)
-        kind = "aspects" if found or columns.aspect else "documents"
-    cells = pd.concat([_by_role(table, columns, kind) for table in tables], ignore_index=True)
+    """Without `kind`, the first table's columns decide it."""
+    kind = kind or tables[0].kind(columns)
     notes: Counter[str] = Counter()
-    problems, places, aspects = {}, [], []
+    if kind == "features":
+        rows, problems = _features(tables, columns)
+    else:
+        rows, problems = _texts(tables, columns, kind, notes)
+    labels = [clean_label(label) for table in tables for label in table.column("label", columns)]
+    splits = [table.split for table in tables for _ in range(len(table.cells))]
+    places = [place for place in range(len(labels)) if place not in problems]
+    labels, splits = ([values[place] for place in places] for values in (labels, splits))
+    if any(labels):
+        notes["more have no label"] = labels.count("")
+    if kind == "aspects":
+        conflicts = [label_key(label) == _CONFLICT for label in labels]
+        notes["more are marked conflict and count as unlabelled"] = sum(conflicts)
+        labels = ["" if drop else label for label, drop in zip(labels, conflicts, strict=True)]
+    table = pd.concat([table.cells for table in tables], ignore_index=True)
+    table = table.drop(columns=Reader.MENTIONS, errors="ignore")
+    return Domain(name, table, places, rows, labels, splits, problems, notes)
+
+
+def _features(tables: Sequence[Table], columns: Columns) -> tuple[Rows, dict[int, str]]:
+    rows = Rows.join(
+        [table_rows(t.cells, columns, t.file) if t.matrix is None else t.matrix for t in tables]
+    )
+    finite = finite_rows(rows)
+    problems = dict.fromkeys((~finite).nonzero()[0].tolist(), "a feature is missing or infinite")
+    return rows.take(finite.nonzero()[0].tolist()) if problems else rows, problems
+
+
+def _texts(
+    tables: Sequence[Table], columns: Columns, kind: Kind, notes: Counter[str]
+) -> tuple[Rows, dict[int, str]]:
+    problems, texts, aspects = {}, [], []
     mentions: dict[str, set[Span]] = defaultdict(set)
-    fields = (cells[role].tolist() for role in ("text", "aspect", "start", "end", "mentions"))
-    for place, (text, aspect, start, end, others) in enumerate(zip(*fields, strict=True)):
+    cells = (row for table in tables for row in _text_cells(table, columns, kind))
+    for place, (text, aspect, start, end, others) in enumerate(cells):
         try:
             if not text.strip():
                 raise _UnusableRowError("empty text")
             if kind == "aspects":
                 aspects.append(_find_aspect(text, aspect.strip(), start, end, notes))
                 mentions[text].update([aspects[-1], *others])
-            places.append(place)
+            texts.append(text)
         except _UnusableRowError as cause:
             problems[place] = str(cause)
-
-    usable = cells.iloc[places]
-    texts = tuple(usable["text"].tolist())
-    labels = list(map(clean_label, usable["label"].tolist()))
-    if any(labels):
-        notes["more have no label"] = labels.count("")
-    rows = Rows(texts)
-    if kind == "aspects":
-        rows = Rows(texts, tuple(aspects), tuple(tuple(sorted(mentions[text])) for text in texts))
-        conflicts = [label_key(label) == _CONFLICT for label in labels]
-        notes["more are marked conflict and count as unlabelled"] = sum(conflicts)
-        labels = ["" if drop else label for label, drop in zip(labels, conflicts, strict=True)]
-    table = pd.concat([table.cells for table in tables], ignore_index=True)
-    table = table.drop(columns=Reader.MENTIONS, errors="ignore").fillna("")
-    return Domain(name, table, places, rows, labels, usable["split"].tolist(), problems, notes)
+    spans = tuple(tuple(sorted(mentions[text])) for text in texts) if aspects else ()
+    return Rows(tuple(texts), tuple(aspects), spans), problems
 
 
-def _by_role(table: Table, columns: Columns, kind: Kind) -> pd.DataFrame:
-    cells = pd.DataFrame({"split": table.split}, index=table.cells.index)
-    for role in _ROLES:
-        column = columns.find(role, table.cells, table.file)
-        if column is None and (role == "text" or (role == "aspect" and kind == "aspects")):
-            raise missing_column(role, table.cells, table.file)
-        cells[role] = "" if column is None else table.cells[column]
-    cells["mentions"] = table.cells.get(Reader.MENTIONS, "")
-    if (too_long := cells["text"].str.len().to_numpy() > MAX_TEXT_LENGTH).any():
-        raise UserError(
-            f"{table.file}, row {too_long.argmax() + 1}: a text may hold at most "
-            f"{MAX_TEXT_LENGTH:,} characters. Shorten it, or split it into rows."
-        )
-    return cells
+def _text_cells(table: Table, columns: Columns, kind: Kind) -> Iterator[tuple[Any, ...]]:
+    texts = table.column("text", columns, required=True)
+    for row, text in zip(table.cells.index, texts, strict=True):
+        if len(text) > MAX_TEXT_LENGTH:
+            raise UserError(
+                f"{table.file}, row {row + 1}: a text may hold at most {MAX_TEXT_LENGTH:,} "
+                "characters. Shorten it, or split it into rows."
+            )
+    aspects = table.column("aspect", columns, required=kind == "aspects")
+    others = (table.column(role, columns) for role in ("start", "end", Reader.MENTIONS))
+    return zip(texts, aspects, *others, strict=True)
 
 
 def _find_aspect(text: str, aspect: str, start: str, end: str, notes: Counter[str]) -> Span:

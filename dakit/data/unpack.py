@@ -4,49 +4,72 @@ import gzip
 import zipfile
 import zlib
 from collections.abc import Iterator
-from io import BufferedIOBase, BytesIO
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 
 from dakit.interfaces.errors import UserError
 from dakit.interfaces.reader import DataFile
 
 MAX_UNPACKED_BYTES = 1 << 30
+# These formats are zip archives themselves.
+_ZIPPED = {".xlsx", ".npz"}
 
 
-def unpack(path: Path) -> Iterator[DataFile]:
-    """The file itself, or what it holds."""
-    try:
+def unpack(path: Path, part: str = "") -> list[DataFile]:
+    """The file itself, or what it holds. Archives are checked whole before anything is read."""
+    files = [DataFile.at(path)]
+    with _unpacking(path):
         match path.suffix.lower():
             case ".gz":
-                with gzip.open(path) as stream:
-                    yield DataFile(str(path.with_suffix("")), _read(stream, path))
+                opener: Any = partial(gzip.open, path)
+                files = [DataFile(str(path.with_suffix("")), opener)]
+                _check_stream(files[0])
             case ".zip":
-                yield from _members(path)
-            case _:
-                yield DataFile(str(path), path.read_bytes())
+                names = [name for name in _member_names(files[0]) if _is_data(name)]
+                files = [DataFile(f"{path}/{n}", partial(_open_member, path, n)) for n in names]
+                for file in files:
+                    _check_stream(file)
+        for file in files:
+            if _ZIPPED.intersection(file.suffixes[-1:]):
+                _member_names(file)
+    return [replace(file, part=part) for file in files]
+
+
+@contextmanager
+def _unpacking(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise UserError(f"{path}: this archive cannot be unpacked ({error}).") from error
 
 
-def _members(path: Path) -> Iterator[DataFile]:
+def _is_data(name: str) -> bool:
+    hidden = any(part.startswith((".", "__MACOSX")) for part in PurePosixPath(name).parts)
+    return not hidden and not name.endswith("/")
+
+
+def _member_names(file: DataFile) -> list[str]:
+    with file.open() as stream, zipfile.ZipFile(stream) as archive:
+        _check_size(sum(member.file_size for member in archive.infolist()), file)
+        return archive.namelist()
+
+
+def _open_member(path: Path, name: str) -> IO[bytes]:
     with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise _too_large(path)
-        for member in archive.infolist():
-            parts = PurePosixPath(member.filename).parts
-            if not member.is_dir() and not any(p.startswith((".", "__MACOSX")) for p in parts):
-                yield DataFile(f"{path}/{member.filename}", archive.read(member))
+        return archive.open(name)
 
 
-def _read(stream: IO[bytes] | BufferedIOBase, path: Path) -> bytes:
-    content = BytesIO()
-    while block := stream.read(1 << 24):
-        if content.tell() + len(block) > MAX_UNPACKED_BYTES:
-            raise _too_large(path)
-        content.write(block)
-    return content.getvalue()
+def _check_stream(file: DataFile) -> None:
+    with file.open() as stream:
+        while stream.read(1 << 22):
+            _check_size(stream.tell(), file)
 
 
-def _too_large(path: Path) -> UserError:
-    return UserError(f"{path} unpacks to over {MAX_UNPACKED_BYTES >> 20} MiB. Unpack it yourself.")
+def _check_size(size: int, file: DataFile) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise UserError(
+            f"{file.name} unpacks to over {MAX_UNPACKED_BYTES >> 20} MiB. Unpack or split it."
+        )

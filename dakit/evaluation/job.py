@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 
 from dakit.data.columns import Columns
 from dakit.data.domain import Domain
-from dakit.data.splits import Source
+from dakit.data.loading import load_domain
+from dakit.data.splits import Labelled, Source
 from dakit.evaluation.metrics import collapsed_to, score, unknown_labels
 from dakit.evaluation.predictions import prediction_table, write_csv
 from dakit.interfaces.digest import digest
@@ -31,18 +32,31 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Job:
     recipe: Recipe
-    source: Domain
+    sources: Sequence[Domain]
     target: Domain | None = None
     validation: Domain | None = None
     background: Sequence[Rows] = ()
     """The texts that `data.corpus` names."""
     columns: Columns = field(default_factory=Columns)
 
+    @classmethod
+    def of(
+        cls,
+        recipe: Recipe,
+        sources: Sequence[Domain],
+        target: Domain | None,
+        validation: Domain | None = None,
+        columns: Columns | None = None,
+    ) -> Self:
+        """Also reads the recipe's corpus."""
+        background = [load_domain(data, columns, "documents").rows for data in recipe.data.corpus]
+        return cls(recipe, sources, target, validation, background, columns or Columns())
+
     def hashes(self) -> dict[str, str | None]:
         """What decides the weights. Target labels are no part of it."""
         return {
             "recipe": digest(self.recipe.dump() | {"description": None, "device": None}),
-            "source": self.source.fingerprint,
+            "source": "+".join(source.fingerprint for source in self.sources),
             "target": self.target.rows.fingerprint if self.target else None,
             "validation": self.validation.fingerprint if self.validation else None,
             "corpus": digest([rows.fingerprint for rows in self.background]),
@@ -53,8 +67,8 @@ class Job:
         validation = self.validation
         if validation is not None:
             validation = validation.relabelled(data.source_labels)
-        source = self.source.relabelled(data.source_labels)
-        return Source.of(source, validation, self.recipe.seed, data.max_rows)
+        sources = [source.relabelled(data.source_labels) for source in self.sources]
+        return Source.of(sources, validation, self.recipe.seed, data.max_rows)
 
     def split_target(self) -> tuple[Domain, Domain] | None:
         """The rows to adapt on, and the rows to score."""
@@ -86,7 +100,7 @@ class Job:
                     write_text(folder.file(RECIPE), self.recipe.to_yaml())
                     networks = trainer.train(folder, listener)
                     parts = (source.classes, preprocessor, networks, trainer.predictor)
-                    model = Model(self.recipe, self.source.rows.kind, *parts)
+                    model = Model(self.recipe, source.training.rows.kind, *parts)
                     model.save(folder, data.source.part(slice(1)))
                     metrics = _evaluate(model, source.validation, scored, folder)
                     folder.write_json(METRICS, metrics | {"stages": trainer.outcomes})
@@ -96,7 +110,7 @@ class Job:
         plugins = {part.entry.plugin for part in self.recipe.parts()}
         versions = {"python": platform.python_version(), "torch": torch.__version__}
         versions["dakit-toolkit"] = version("dakit-toolkit")
-        given = {"source": self.source, "target": self.target, "validation": self.validation}
+        given = {"source": self.sources[0], "target": self.target, "validation": self.validation}
         return {
             "versions": versions | dict(sorted({(p.package, p.version) for p in plugins})),
             "data": {role: Path(domain.name).name for role, domain in given.items() if domain},
@@ -114,13 +128,15 @@ def _warn_about(target: Domain, source: Source) -> None:
 
 
 def _evaluate(
-    model: Model, validation: Domain, target: Domain | None, folder: RunFolder
+    model: Model, validation: Labelled, target: Domain | None, folder: RunFolder
 ) -> dict[str, Any]:
     probabilities = model.probabilities(validation.rows)
-    metrics: dict[str, Any] = {"source_validation": score(validation, probabilities, model.classes)}
+    metrics: dict[str, Any] = {
+        "source_validation": score(validation.labels, probabilities, model.classes)
+    }
     if target:
         probabilities = model.probabilities(target.rows)
         write_csv(prediction_table(target, probabilities, model.classes), folder.file(PREDICTIONS))
         if any(target.labels):
-            metrics["target"] = score(target, probabilities, model.classes)
+            metrics["target"] = score(target.labels, probabilities, model.classes)
     return metrics | {"collapsed_to": collapsed_to(probabilities, model.classes)}

@@ -1,5 +1,6 @@
 """Scores a domain's predictions."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,10 @@ COLLAPSE_SHARE = 0.99
 _ROWS_TO_JUDGE_COLLAPSE = 20
 
 
-def score(domain: Domain, probabilities: NDArray[Any], classes: Classes) -> dict[str, Any]:
+def score(cells: Sequence[str], probabilities: NDArray[Any], classes: Classes) -> dict[str, Any]:
     """On the labelled rows. A label that the model lacks counts as a miss."""
-    labelled = np.array([bool(label) for label in domain.labels])
-    labels = list(filter(None, domain.labels))
+    labelled = np.array([bool(label) for label in cells])
+    labels = list(filter(None, cells))
     classes = classes.including(labels)
     true, predicted = np.array(classes.numbers(labels)), probabilities[labelled].argmax(1)
     scores: dict[str, Any] = {

@@ -1,5 +1,8 @@
 """Predictions as a table beside the input."""
 
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +14,12 @@ from dakit.data.domain import Domain
 from dakit.data.labels import Classes
 from dakit.interfaces.files import write_text
 from dakit.interfaces.spreadsheet import as_text
+from dakit.training.model import Model
 
 
-def prediction_table(domain: Domain, probabilities: NDArray[Any], classes: Classes) -> pd.DataFrame:
+def prediction_table(
+    domain: Domain, probabilities: NDArray[Any], classes: Classes, problems: bool = False
+) -> pd.DataFrame:
     """Every input column, then the outputs. A row that has none says why under `problem`."""
     outputs = pd.DataFrame(
         probabilities.astype(float).round(6),
@@ -21,8 +27,8 @@ def prediction_table(domain: Domain, probabilities: NDArray[Any], classes: Class
         columns=[f"p_{name}" for name in classes.names],
     )
     outputs.insert(0, "prediction", [classes.names[i] for i in probabilities.argmax(1)])
-    if domain.problems:
-        outputs = outputs.join(pd.Series(domain.problems, name="problem"), how="outer")
+    if problems or domain.problems:
+        outputs = outputs.join(pd.Series(domain.problems, name="problem", dtype=str), how="outer")
     taken = {column_key(name) for name in outputs.columns}
     inputs = domain.table.loc[outputs.index].rename(
         columns=lambda name: f"input_{name}" if column_key(name) in taken else name
@@ -30,15 +36,38 @@ def prediction_table(domain: Domain, probabilities: NDArray[Any], classes: Class
     return pd.concat([inputs, outputs], axis=1)
 
 
-def to_csv(table: pd.DataFrame) -> str:
+def to_csv(table: pd.DataFrame, header: bool = True) -> str:
     """CSV in which a spreadsheet runs no cell as a formula."""
     columns = [
         column if column.dtype.kind in "fiub" else column.map(as_text, na_action="ignore")
         for _, column in table.items()
     ]
     safe = pd.concat(columns, axis=1).rename(columns=as_text)
-    return safe.to_csv(index=False, lineterminator="\n")
+    return safe.to_csv(index=False, header=header, lineterminator="\n")
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     write_text(path, to_csv(table))
+
+
+@dataclass
+class Survey:
+    """What a first pass over chunked data finds. Any error in the file comes before any output."""
+
+    rows: int = 0
+    columns: dict[str, None] = field(default_factory=dict)
+    problems: Counter[str] = field(default_factory=Counter)
+
+    def add(self, chunk: Domain) -> None:
+        self.rows += len(chunk.table)
+        self.columns |= dict.fromkeys(chunk.table.columns)
+        self.problems.update(chunk.problems.values())
+
+    def csv(self, model: Model, chunks: Iterable[Domain]) -> Iterator[tuple[int, str]]:
+        """For each chunk, its number of rows and its lines. All have the same columns."""
+        for number, chunk in enumerate(chunks):
+            chunk = replace(chunk, table=chunk.table.reindex(columns=list(self.columns)))
+            table = prediction_table(
+                chunk, model.probabilities(chunk.rows), model.classes, bool(self.problems)
+            )
+            yield len(table), to_csv(table, header=not number)

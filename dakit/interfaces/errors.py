@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class UserError(ValueError):
@@ -14,3 +15,10 @@ def suggest(wrong: object, known: Iterable[str]) -> str:
     if close := get_close_matches(str(wrong), names, n=1):
         return f"did you mean {close[0]}?"
     return f"choose from: {', '.join(names)}" if names else "there is none to choose from"
+
+
+def require_extra(module: str, extra: str, purpose: str) -> None:
+    if find_spec(module) is None:
+        raise UserError(
+            f'{purpose} needs {module}. In a checkout of dakit: pip install ".[{extra}]"'
+        )

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from dakit.interfaces.batch import Batch
-from dakit.interfaces.rows import KINDS, Corpus, Rows
+from dakit.interfaces.rows import Corpus, Rows
 
 _TOKENS_A_CHUNK = 12_000
 
@@ -52,7 +52,7 @@ class Encoding:
 class Encoder(nn.Module, ABC):
     """Turns a batch into one feature vector a row. The constructor only stores options."""
 
-    kinds: Collection[str] = KINDS
+    kinds: Collection[str] = ("aspects", "documents")
     """The kinds of data that it reads."""
     input_width: int | None = None
     """Set by an encoder that adds a batch's `noise`, if it has any, to its tokens' vectors."""

@@ -34,6 +34,9 @@ class Predictor(nn.Module):
     def setup(self, class_counts: Tensor) -> None:
         """Given the number of source training rows in each class."""
 
+    def check(self, terms: Mapping[str, Term]) -> None:
+        """Before training, refuse the last stage's terms if something needed is not among them."""
+
     def pick(self, network: Network, terms: Mapping[str, Term]) -> Network:
         """The network that speaks for a group. It must be built like the recipe's own."""
         return network
@@ -54,6 +57,7 @@ class Candidate:
     network: Network
     predictor: Predictor
     data: TrainingData
+    peers: Sequence["Candidate"] = ()
 
     @cached_property
     def validation(self) -> View:
@@ -71,6 +75,7 @@ class Selector(ABC):
     """Scores checkpoints; the highest is kept, and the earliest of equals."""
 
     uses_target = False
+    needs_peers = False
 
     @abstractmethod
     def score(self, candidate: Candidate) -> float: ...

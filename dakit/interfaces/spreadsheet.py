@@ -1,8 +1,22 @@
-"""Keeps text from becoming a formula in a CSV file, reversibly."""
+"""The cells of tables: any value as text, and text that a spreadsheet will not run."""
 
+import json
 import re
+from typing import Any
 
 _FORMULA = re.compile(r"'*(?![-+]?[\d.,]+(?:[eE][-+]?\d+)?\Z)[-+=@\t\r].", re.DOTALL)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def cell_text(value: Any) -> str:
+    """A typed value as it would stand in a CSV file."""
+    if isinstance(value, list | dict):
+        value = json.dumps(value, ensure_ascii=False, default=str)
+    elif not isinstance(value, str):
+        missing = value is None or str(value) in ("nan", "<NA>", "NaT")
+        value = "" if missing else str(value)
+    # Half an emoji, as cut-off posts often end with, cannot be written out again.
+    return value if value.isascii() else _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", value)
 
 
 def as_text(cell: object) -> str:

@@ -40,6 +40,8 @@ class TrainingData:
     validation_labels: Tensor
     target: Batch
     """Empty if the recipe does not adapt."""
+    source_sizes: Sequence[int] = ()
+    """How many of the source rows come from each of several sources, in order."""
 
 
 @dataclass(frozen=True)

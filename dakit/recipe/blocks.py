@@ -40,7 +40,8 @@ def as_blocks(value: Any, origin: str) -> Any:
     if isinstance(value, list | tuple):
         return [as_blocks(item, origin) for item in value]
     if not isinstance(value, Mapping):
-        return value
+        # Grid searches hand over NumPy's scalars, and callers paths.
+        return str(value) if isinstance(value, Path) else getattr(value, "item", lambda: value)()
     block = Block()
     for key, item in value.items():
         block.put(str(key), as_blocks(item, origin), origin)
@@ -114,7 +115,7 @@ def parse(text: str, name: str) -> Any:
 def read_block(path: Path) -> Block:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path}: a YAML file may hold at most {MAX_BYTES:,} bytes.")
-    block = parse(DataFile(str(path), path.read_bytes()).text, str(path))
+    block = parse(DataFile.at(path).text, str(path))
     if not isinstance(block, Block):
         raise UserError(f"{path}: expected lines of `key: value`.")
     return block

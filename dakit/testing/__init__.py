@@ -1,13 +1,8 @@
 """Property tests for components: `check_component(MyLoss)` runs the whole contract."""
 
-from importlib.util import find_spec
+from dakit.interfaces.errors import require_extra
 
-from dakit.interfaces.errors import UserError
-
-if find_spec("hypothesis") is None:
-    raise UserError(
-        'dakit.testing needs the extra "testing": in a checkout, pip install ".[testing]"'
-    )
+require_extra("hypothesis", "testing", "dakit.testing")
 
 from dakit.testing import strategies
 from dakit.testing.runner import Check, check_component, checks_for, parametrize_with_checks

@@ -72,9 +72,7 @@ def encoding_shapes(subject: EncoderSubject, case: Rows) -> None:
 
 def ignores_batch_mates(subject: EncoderSubject, case: Rows) -> None:
     long = strategies.rows_from([_LONG_TEXT], case.kind)
-    together = Rows(
-        long.texts + case.texts, long.aspects + case.aspects, long.mentions + case.mentions
-    )
+    together = Rows.join([long, case])
     for row, features in enumerate(subject.trial(together).run()[1:]):
         expect_close(
             subject.trial(case.take([row])).run()[0],

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 
+import numpy as np
 import torch
 from hypothesis import strategies as st
 from torch import Tensor
@@ -58,7 +59,9 @@ def domains(draw: st.DrawFn, min_rows: int = 1) -> Domains:
 
 
 def rows_from(texts: list[list[str]], kind: Kind) -> Rows:
-    """Each text's middle word is its aspect."""
+    """Each text's middle word is its aspect; as features, it is its words' lengths."""
+    if kind == "features":
+        return Rows(features=np.array([[len(w) for w in (t * 5)[:5]] for t in texts], np.float32))
     joined = tuple(" ".join(words) for words in texts)
     if kind == "documents":
         return Rows(joined)

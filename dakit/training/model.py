@@ -61,6 +61,14 @@ class Model(nn.Module):
             chunks.append(self.predictor(logits).cpu())
         return torch.cat(chunks).numpy()
 
+    def features(self, rows: Rows) -> NDArray[np.float32]:
+        """[rows, width]: the kept groups' features, side by side."""
+        chunks = [
+            torch.cat([network.infer(batch).features for network in self.networks], 1).cpu()
+            for batch in self.batches(rows)
+        ]
+        return torch.cat(chunks).numpy()
+
     def save(self, folder: RunFolder, sample: Batch) -> None:
         """`sample` is any prepared row, on which the encoder's width is measured."""
         tensors, plain = dict(self.state_dict()), {}

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import torch
 
-from dakit.data.domain import Domain
-from dakit.data.splits import Source
+from dakit.data.splits import Labelled, Source
 from dakit.interfaces.batch import Batch
 from dakit.interfaces.errors import UserError
 from dakit.interfaces.network import Head, Network, Preprocessor
@@ -48,14 +47,15 @@ def prepare(
         batch = preprocessor(rows)
         return replace(batch, rows=batch.rows | {"id": torch.arange(len(rows))}).to(device)
 
-    def labels(domain: Domain) -> torch.Tensor:
-        return torch.tensor(source.classes.numbers(domain.labels), device=device)
+    def labels(part: Labelled) -> torch.Tensor:
+        return torch.tensor(source.classes.numbers(part.labels), device=device)
 
     source_batch, *target_batch = map(tensors, training)
     return preprocessor, TrainingData(
         classes=len(source.classes),
         source=source_batch,
         labels=labels(source.training),
+        source_sizes=source.sizes,
         validation=tensors(source.validation.rows),
         validation_labels=labels(source.validation),
         target=target_batch[0] if target_batch else source_batch.part(slice(0)),

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from dakit.interfaces.batch import Indices
 from dakit.interfaces.digest import digest
+from dakit.interfaces.step import TrainingData
 
 
 def _number(*place: object) -> int:
@@ -24,6 +25,15 @@ def batch_ids(rows: int, batch_size: int, step: int, place: tuple[object, ...]) 
     size = min(batch_size, rows)
     passes, batch = divmod(step, ceil(rows / size))
     return _shuffled(rows, passes, *place).take(np.arange(size) + batch * size, mode="wrap")
+
+
+def running_chances(data: TrainingData, balance: float) -> NDArray[np.float64] | None:
+    """For `weighted_ids`, so that each source is drawn from equally often. None if unweighted."""
+    if not balance and len(data.source_sizes) < 2:
+        return None
+    sources = np.split(data.labels.cpu().numpy(), np.cumsum(data.source_sizes)[:-1])
+    weights = [np.bincount(labels)[labels] ** -float(balance) for labels in sources]
+    return np.concatenate([each / each.sum() for each in weights]).cumsum()
 
 
 def weighted_ids(

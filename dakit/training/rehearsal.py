@@ -24,7 +24,7 @@ class Rehearsal:
 
 
 def made_up_trainer(recipe: Recipe, kind: Kind) -> Trainer:
-    source = Source.of(made_up_domain("source", kind), None, recipe.seed, None)
+    source = Source.of([made_up_domain("source", kind)], None, recipe.seed, None)
     target = made_up_domain("target", kind).rows
     return Trainer(recipe, *prepare(recipe, source, target, made_up=True))
 

@@ -1,6 +1,7 @@
 """One stage of training: its terms, batches, epochs and selection."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from math import ceil
 from typing import Any
@@ -19,7 +20,7 @@ from dakit.recipe.schema import Recipe
 from dakit.training.group import Group
 from dakit.training.hardware import choose_dtype
 from dakit.training.preparation import build_head
-from dakit.training.randomness import batch_ids, reseed, weighted_ids
+from dakit.training.randomness import batch_ids, reseed, running_chances, weighted_ids
 from dakit.training.selection import Selection
 from dakit.training.updates import Record, Updater
 
@@ -43,6 +44,8 @@ class StageRun:
         self.groups = [self._group(*numbered, previous) for numbered in enumerate(networks)]
         self.updater = Updater(self.stage, self.groups)
         self.selector: Selector = self.train.selector.build()
+        if self.selector.needs_peers and recipe.groups < 2:
+            raise UserError(f"The selector {self.train.selector.name} needs `groups` of 2 or more.")
         self.selection = Selection([0.0] * len(networks), [0] * len(networks), [{}] * len(networks))
         self.weights: dict[str, Schedule | float] = {
             name: built(loss.weighting.weight) for name, loss in self.stage.losses.items()
@@ -50,8 +53,7 @@ class StageRun:
         self.lr_scale: Schedule | float = built(self.train.lr_scale)
         self.uses_target = any(term.uses_target for term in self.groups[0].terms.values())
         self.dtype = choose_dtype(self.train.precision, data.labels.device)
-        class_sizes = data.labels.bincount()[data.labels].cpu().numpy()
-        self._cumulative_weights = (class_sizes**-self.train.balance).cumsum()
+        self._chances = running_chances(data, self.train.balance)
         self.epoch = 0
         """The number of epochs done."""
 
@@ -81,8 +83,8 @@ class StageRun:
     def record(self, step: int) -> Record:
         """The inputs of a step, which depend only on the seed and its number."""
         size, place = self.train.batch_size, (self.recipe.seed, self.index)
-        if self.train.balance:
-            ids = weighted_ids(self._cumulative_weights, size, step, (*place, "source"))
+        if self._chances is not None:
+            ids = weighted_ids(self._chances, size, step, (*place, "source"))
         else:
             ids = batch_ids(len(self.data.source), size, step, (*place, "source"))
         batch = self.data.source.take(ids)
@@ -115,9 +117,10 @@ class StageRun:
 
     def select(self, predictor: Predictor) -> list[float]:
         """Score each group as it stands, and keep it if it is its best so far."""
+        everyone = [Candidate(network, predictor, self.data) for network in self.picked(predictor)]
         scores = [
-            self.selector.score(Candidate(network, predictor, self.data))
-            for network in self.picked(predictor)
+            self.selector.score(replace(one, peers=[peer for peer in everyone if peer is not one]))
+            for one in everyone
         ]
         self.selection.consider(self.groups, scores, self.epoch, warm=self.epoch >= self.warmup)
         return scores

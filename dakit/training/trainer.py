@@ -49,7 +49,7 @@ class Trainer:
         self.predictor.to(data.labels.device)
         self.stage = self.start_stage(0)
         stages = [self.stage, *map(self.start_stage, range(1, len(recipe.stages)))]
-        stages[-1].picked(self.predictor)
+        self.predictor.check(stages[-1].groups[0].terms)
         self._budgets = [stage.steps_per_epoch * stage.train.epochs for stage in stages]
         self.outcomes: list[dict[str, Any]] = []
         """What each finished stage kept."""

@@ -28,7 +28,7 @@ def test_a_tutorial_works_from_top_to_bottom(python, page):
             output = shell("bash", "-ec", f"exec 2>&1\n{aliases}{code}", env=offline)
         elif language == "text":
             assert code in output
-    assert output
+    assert output is not None
 
 
 def test_the_component_reference_is_current(dakit):

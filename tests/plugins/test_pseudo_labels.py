@@ -108,3 +108,15 @@ def test_schedules():
     )
     assert at(SigmoidRamp(1, 20), 4) == pytest.approx(2 / (1 + math.exp(-2)) - 1)
     assert [at(Decay(0.2), epoch) for epoch in (2, 4, 12, 20)] == pytest.approx([0.5, 1, 0.5, 0])
+
+
+@pytest.mark.parametrize(("threshold", "accepted"), [(1, 0), (0, 1)])
+def test_self_training_logs_its_acceptance_and_backpropagates_even_at_none(threshold, accepted):
+    stage = stage_of(
+        tiny(f"losses: {{task: null, t: {{type: self-training, threshold: {threshold}}}}}")
+    )
+    record = stage.record(0)
+    next(stage.updater.updates(record))
+    assert record.values["t.accepted"] == [accepted]
+    assert (record.values["t"][0] > 0) == accepted
+    assert stage.groups[0].network.heads[0].linear.weight.grad.any() == accepted

@@ -1,4 +1,12 @@
+import gzip
+import zipfile
+from io import BytesIO
+
+import numpy as np
+import openpyxl
+import pandas as pd
 import pytest
+import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -22,6 +30,33 @@ FORMS = {
     "lines.jsonl": b'{"text": "Caf\\u00e9, \\"tr\\u00e8s\\" bon; \\u20ac5", "label": 5}\n\n'
     b'{"text": "NA", "label": "1"}\n{"label": 3, "text": "two\\nlines"}',
 }
+FRAME = pd.DataFrame({"Text": TEXTS, "label": [5, 1, 3]})
+
+
+def saved(save, *arguments, **options):
+    save(content := BytesIO(), *arguments, **options)
+    return content.getvalue()
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    return saved(book.save)
+
+
+ROWS = [["My reviews"], [], [None, "Text", "label"], *([None, *row] for row in FRAME.to_numpy())]
+FORMS |= {
+    "unicode-text.txt": FORMS["tabs.tsv"].decode().encode("utf-16"),
+    "list.json": FRAME.to_json(orient="records", indent=2, force_ascii=False).encode("cp1252"),
+    "columns.json": FRAME.to_json().encode(),
+    "wrapped.json": FRAME.to_json(orient="table").encode(),
+    "lines.json": FRAME.to_json(orient="records", lines=True).encode("utf-16"),
+    "table.parquet": saved(FRAME.to_parquet),
+    "book.xlsx": workbook(Notes=[["About these"]], Reviews=ROWS),
+}
 XML = """<sentences><sentence><text>Good soup &amp; bread</text><aspectTerms>
 <aspectTerm term="soup" polarity="positive" from="5" to="9"/>
 <aspectTerm term="bread" polarity="conflict" from="12" to="17"/>
@@ -40,15 +75,67 @@ def load(tmp_path):
     return load
 
 
+def zipped(name, content):
+    with zipfile.ZipFile(packed := BytesIO(), "w") as archive:
+        archive.writestr(name, content)
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize("packing", ["", ".gz", ".zip"])
 @pytest.mark.parametrize("name", FORMS)
-def test_a_table_as_people_save_it(load, name):
-    domain = load(name, FORMS[name])
+def test_a_table_as_people_save_it(load, name, packing):
+    packed = {"": FORMS[name], ".gz": gzip.compress(FORMS[name]), ".zip": zipped(name, FORMS[name])}
+    domain = load(name + packing, packed[packing])
     assert (domain.rows.texts, domain.labels, domain.problems) == (TEXTS, ["5", "1", "3"], {})
 
 
 def test_a_table_with_no_header_or_no_quoting(load):
     assert load("a.csv", "5,good\n1,bad", text=["2"], label=["1"]).labels == ["5", "1"]
     assert load("a.tsv", 'text\tlabel\n"Great" soup\t5').rows.texts == ('"Great" soup',)
+
+
+def test_windows_1252_that_shows_only_late_in_a_file(load):
+    content = ("text\n" + "plain\n" * 30_000 + "café").encode("cp1252")
+    assert load("a.csv", content).rows.texts[-1] == "café"
+
+
+def test_plain_text_has_a_row_for_each_line(load):
+    domain = load("a.txt", 'Good, "really"\r\n\r\nNA\r\n')
+    assert (domain.rows.texts, domain.problems) == (('Good, "really"', "NA"), {1: "empty text"})
+
+
+def test_a_workbook_with_two_tables_asks_which(load, tmp_path):
+    with pytest.raises(dakit.UserError, match=r"'Old', 'New', as .*a.xlsx#NAME"):
+        load("a.xlsx", workbook(Old=ROWS, New=ROWS[:-1]))
+    assert load_domain(f"{tmp_path}/a.xlsx#New").rows.texts == TEXTS[:2]
+
+
+VALUES = np.array([[0.5, 0], [0, -2]])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", ",id,x,y,label\n0,7,0.5,0,1\n1,8,0,-2e0,2"),
+        ("a.csv", "x;y;label\n0,5;0;1\n0;-2;2"),
+        ("a.csv", "0,1\n0.5,0\n0,-2"),
+        ("a.csv", "0,5;0,0\n0,0;-2,0"),
+        ("a.npy", saved(np.save, VALUES)),
+        ("a.npz", saved(np.savez, X=VALUES, y=[1, 2])),
+        ("a.npz", saved(scipy.sparse.save_npz, scipy.sparse.coo_array(VALUES))),
+        ("a.svmlight", "1 0:0.5\r\n2 1:-2\r\n"),
+    ],
+    ids=lambda value: value[:8],
+)
+def test_numeric_features(load, name, content):
+    domain = load(name, content)
+    values = domain.rows.features.toarray() if domain.rows.sparse else domain.rows.features
+    assert values.tolist() == VALUES.tolist()
+    assert domain.labels in (["1", "2"], ["", ""])
+
+
+def test_a_row_with_a_missing_feature_is_left_out(load):
+    assert load("a.csv", "x,y\n1,NA\n2,3\n,4\n1e99,1").places == [1]
 
 
 def test_semeval(load):
@@ -90,7 +177,17 @@ def test_real_samples(public_data):
         ("a.csv", 'text,label\n"open,1\nnext,2', "line 2: a quoted cell is not closed"),
         ("a.csv", "text\n" + "x" * 1_000_001, "at most 1,000,000 characters"),
         ("a.jsonl", '{"text": "a"}\n{"text": ', "line 2: this is not valid JSON"),
-        ("a.json", '{"text": ["a", "b"]}', "one object a row"),
+        ("a.json", '{"text": ["a", "b"], "label": 1}', "one object a row"),
+        ("a.csv", "text\n" + "x" * 20_000_001, "a line may hold"),
+        ("a.csv", "text\né\n".encode() + b"x\n" * 70_000 + b"\xe9", "not utf-8 text throughout"),
+        ("a.csv", 'x,label\n"1,234",a', "decimals or thousands"),
+        ("a.csv", "x,label\n1,a\nabout 2,b", "row 2 has 'about 2'"),
+        ("a.npy", saved(np.save, np.array([{}])), "without pickles"),
+        ("a.npy", saved(np.save, np.ones(3)), "shape"),
+        ("a.npz", saved(np.savez, X=np.ones((3, 2)), y=[1]), "3 rows have 1 labels"),
+        ("a.svm", "1 999999999:1", "features"),
+        ("a.xlsx", "not a workbook", "cannot be unpacked"),
+        ("a.parquet", "not parquet", "cannot be read as Parquet"),
         ("a.json", "[" * 100_000, "nested too deeply"),
         ("a.xml", XML[:-5], "cannot be read"),
         ("a.xml", '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', "EntitiesForbidden"),
@@ -126,7 +223,9 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES)).map(lambda pieces: "".join(pieces).encode()) | st.binary())
 def test_any_bytes_give_a_table_or_a_users_error(entry, content):
     try:
-        outcome = entry.load()().read(dakit.DataFile("file", content), ["text"])
+        outcome = list(
+            entry.load()().read(dakit.DataFile("file", lambda: BytesIO(content)), ["text"])
+        )
     except dakit.UserError as error:
         outcome = str(error)
-    assert outcome.startswith("file") if isinstance(outcome, str) else outcome.ndim == 2
+    assert outcome.startswith("file") if isinstance(outcome, str) else len(outcome) == 1

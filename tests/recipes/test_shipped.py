@@ -7,6 +7,7 @@ import pytest
 
 import dakit
 from dakit.comparison.experiment import parse_experiment, read_experiment, with_flags
+from dakit.interfaces.rows import KINDS
 from dakit.registry.catalog import catalog
 from dakit.training.model import Model
 from dakit.training.rehearsal import rehearse
@@ -15,8 +16,8 @@ from tests.support import job, shipped, tiny
 ASPECT_RECIPES = """difd difd-paper difd-source difd-no-ca difd-no-at difd-mmd difd-coral asc-at
     at-lstm atae-lstm memnet ian ram gcae iatn""".split()  # noqa: SIM905
 NAMES = [entry.name for entry in catalog().all("recipe")]
-CASES = [(name, "aspects") for name in NAMES if name != "daml-paper"]
-CASES += [(name, "documents") for name in NAMES if name not in ASPECT_RECIPES]
+ONLY = dict.fromkeys(ASPECT_RECIPES, "aspects") | {"daml-paper": "documents"}
+CASES = [(name, kind) for name in NAMES for kind in KINDS if ONLY.get(name, kind) == kind]
 
 
 @pytest.mark.parametrize(("name", "kind"), CASES)
@@ -70,13 +71,12 @@ def test_every_encoder_trains_with_every_term_or_is_refused_with_the_reason(enco
     recipe = tiny(
         f"{{encoder: {ENCODERS[encoder]}, groups: 2, heads: 2, losses: {{mixed: {term}}}}}"
     )
-    if (encoder, term) == ("han", "aspect-detection"):
-        with pytest.raises(
-            dakit.UserError, match=r"mixed \(aspect-detection\) needs data with aspects"
-        ):
-            rehearse(recipe, "documents")
+    kind = recipe.encoder.build().kinds[0]
+    if term == "aspect-detection" and kind != "aspects":
+        with pytest.raises(dakit.UserError, match=r"\(aspect-detection\) needs .*(aspects|states)"):
+            rehearse(recipe, kind)
     else:
-        assert not rehearse(recipe, "documents" if encoder == "han" else "aspects").idle
+        assert not rehearse(recipe, kind).idle
 
 
 @pytest.mark.parametrize(

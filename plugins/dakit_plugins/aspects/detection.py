@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 import dakit
-from dakit_plugins.words.tokens import TAGS
+from dakit_plugins.words.spans import TAGS
 
 
 def tagging_loss(logits: Tensor, tags: Tensor, layout: dakit.Segments) -> Tensor:

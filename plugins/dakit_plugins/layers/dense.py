@@ -38,7 +38,8 @@ def product(left: Tensor, right: Tensor) -> Tensor:
 
 def bucketed(rows: Tensor, dtype: torch.dtype) -> Tensor:
     """A copy in `dtype`, with rows of zeros added up to the next of a few sizes."""
-    padded = rows.new_empty(len(rows) + -len(rows) % _ROW_BUCKET, *rows.shape[1:], dtype=dtype)
+    bucket = _ROW_BUCKET if len(rows) > 4 * _ROW_BUCKET else _ROW_BUCKET // 8
+    padded = rows.new_empty(len(rows) + -len(rows) % bucket, *rows.shape[1:], dtype=dtype)
     padded[: len(rows)] = rows
     padded[len(rows) :] = 0
     return padded
@@ -54,13 +55,15 @@ class _BucketedProduct(torch.autograd.Function):
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor]:
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None]:
         inputs, weight = ctx.saved_tensors
         padded = bucketed(grad, weight.dtype)
-        grad_inputs = None
+        grad_inputs = grad_weight = None
         if ctx.needs_input_grad[0]:
             grad_inputs = product(padded, weight.T.contiguous())[: len(grad)].to(grad.dtype)
-        return grad_inputs, product(padded.T, inputs.T).to(grad.dtype)
+        if ctx.needs_input_grad[1]:
+            grad_weight = product(padded.T, inputs.T).to(grad.dtype)
+        return grad_inputs, grad_weight
 
 
 def is_large(inputs: Tensor, weight: Tensor) -> bool:
@@ -79,7 +82,7 @@ class Dense(nn.Linear):
     """`nn.Linear` through `dense`."""
 
     def forward(self, input: Tensor) -> Tensor:
-        return dense(input, self.weight, self.bias)
+        return dense(input.flatten(0, -2), self.weight, self.bias).unflatten(0, input.shape[:-1])
 
 
 class _Tanh(torch.autograd.Function):

@@ -18,6 +18,12 @@ def dakit_components() -> dict[str, dict[str, str]]:
             "sgd": ".optimizers:Sgd",
         },
         "selector": {
+            "deep-embedded-validation": ".target_selectors:DeepEmbeddedValidation",
+            "group-agreement": ".target_selectors:GroupAgreement",
+            "importance-weighted": ".target_selectors:ImportanceWeighted",
+            "information-maximisation": ".target_selectors:InformationMaximisation",
+            "neighbourhood-density": ".target_selectors:NeighbourhoodDensity",
+            "target-entropy": ".target_selectors:TargetEntropy",
             "source-accuracy": ".selectors:SourceAccuracy",
             "source-macro-f1": ".selectors:SourceMacroF1",
         },

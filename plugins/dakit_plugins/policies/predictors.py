@@ -13,7 +13,7 @@ class Ensemble(dakit.Predictor):
     """The mean probability of all groups and heads.
 
     `remove_prior` is the share of the source's log class frequencies to take off the logits.
-    `use` names a loss whose own network predicts in place of the group's, as probers can.
+    `use` names a loss whose own network, such as a teacher, predicts in place of the group's.
     """
 
     def __init__(self, remove_prior: Share = 0.0, use: str | None = None) -> None:
@@ -24,12 +24,13 @@ class Ensemble(dakit.Predictor):
         self.log_prior: Tensor
         self.register_buffer("log_prior", torch.log(class_counts.clamp_min(1) / class_counts.sum()))
 
-    def pick(self, network: dakit.Network, terms: Mapping[str, dakit.Term]) -> dakit.Network:
-        if self.use is None:
-            return network
-        if (stand_in := getattr(terms.get(self.use), "stand_in", None)) is None:
+    def check(self, terms: Mapping[str, dakit.Term]) -> None:
+        if self.use and not hasattr(terms.get(self.use), "stand_in"):
             raise dakit.UserError(f"predictor.use: no loss called {self.use} can predict.")
-        return stand_in(network)
+
+    def pick(self, network: dakit.Network, terms: Mapping[str, dakit.Term]) -> dakit.Network:
+        stand_in = getattr(terms.get(self.use or ""), "stand_in", None)
+        return stand_in(network) if stand_in else network
 
     def forward(self, logits: Tensor) -> Tensor:
         return super().forward(logits - self.remove_prior * self.log_prior)

@@ -11,6 +11,7 @@ def dakit_components() -> dict[str, dict[str, str]]:
             "nuclear-norm": ".confidence:NuclearNorm",
             "sliced-discrepancy": ".heads:SlicedDiscrepancy",
             "virtual-adversary": ".perturbation:VirtualAdversary",
+            "self-training": ".self_training:SelfTraining",
             "entropy": ".confidence:Entropy",
             "head-discrepancy": ".heads:HeadDiscrepancy",
             "neighbour-graph": ".heads:NeighbourGraph",

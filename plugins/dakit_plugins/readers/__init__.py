@@ -10,6 +10,11 @@ def dakit_components() -> dict[str, dict[str, str]]:
     return {
         "reader": {
             "delimited": ".delimited:Delimited",
+            "arrays": ".matrices:Arrays",
+            "svmlight": ".matrices:Svmlight",
+            "workbook": ".binary:Workbook",
+            "parquet": ".binary:Parquet",
+            "plain-text": ".lines:PlainText",
             "json": ".records:Json",
             "semeval": ".semeval:SemEval",
             "three-line": ".lines:ThreeLine",

@@ -1,65 +1,20 @@
 """CSV and its relatives."""
 
 import csv
-from collections.abc import Collection, Iterable, Iterator
+from collections import deque
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from io import StringIO
 from itertools import islice
+from statistics import median_low
 
 import pandas as pd
 
 import dakit
+from dakit_plugins.readers.grids import ROWS_ABOVE_HEADER, Line, header_fit, tables
 
-_DELIMITERS = ",;\t|"
-_ROWS_ABOVE_HEADER = 30
+DELIMITERS = "\t;|,"
 # The core refuses long texts with a better message than the csv module's.
-csv.field_size_limit(2**31 - 1)
-
-Line = tuple[int, list[str]]
-
-
-def _is_header(cells: Iterable[str], text_columns: Collection[str]) -> bool:
-    return any(" ".join(cell.split()).casefold() in text_columns for cell in cells)
-
-
-def to_table(
-    file: dakit.DataFile, lines: list[Line], text_columns: Collection[str]
-) -> pd.DataFrame:
-    """The rows under the header. Where columns are asked for by number, there may be none."""
-    lines = [(number, cells) for number, cells in lines if "".join(cells).strip()]
-    if not lines:
-        raise dakit.UserError(f"{file.name} is empty.")
-    top = lines[:_ROWS_ABOVE_HEADER]
-    names = [name for name in text_columns if not name.isdecimal()]
-    if found := [i for i, (_, cells) in enumerate(top) if _is_header(cells, names)]:
-        # A title that happens to read "Text" has fewer cells than the header.
-        start = max(found, key=lambda i: sum(map(bool, top[i][1])) > 1)
-    elif len(names) < len(text_columns) and not _is_header(top[0][1], [*names]):
-        lines.insert(start := 0, (0, [str(n + 1) for n in range(len(lines[0][1]))]))
-    else:
-        return pd.DataFrame(columns=max((cells for _, cells in top[:5]), key=len))
-    header = lines[start][1]
-    for number, cells in lines[start + 1 :]:
-        if "".join(cells[len(header) :]).strip():
-            raise file.error(
-                number,
-                f"this row has {len(cells)} cells under {len(header)} columns. "
-                "Put quotes around a text that holds the separator.",
-            )
-    padding = [""] * len(header)
-    rows = [(cells + padding)[: len(header)] for _, cells in lines[start + 1 :] if cells != header]
-    table = pd.DataFrame(rows, columns=_distinct(header), dtype=str)
-    return table.drop(columns=[c for c in table if not c and not table[c].any()])
-
-
-def _distinct(header: list[str]) -> list[str]:
-    """A repeated name gets spaces behind it. If it is one that dakit needs, the core says so."""
-    names: dict[str, None] = {}
-    for name in map(str.strip, header):
-        while name in names:
-            name += " "
-        names[name] = None
-    return list(names)
+csv.field_size_limit(max(csv.field_size_limit(), 20_000_000))
 
 
 class Delimited(dakit.Reader):
@@ -67,42 +22,48 @@ class Delimited(dakit.Reader):
 
     suffixes = {".csv", ".tsv"}
 
-    def read(self, file: dakit.DataFile, text_columns: Collection[str]) -> pd.DataFrame:
-        delimiter = max(_DELIMITERS, key=lambda d: self._fit(file, d, text_columns))
-        try:
-            lines = list(self._lines(file, delimiter))
-        except dakit.UserError:
-            if delimiter != "\t":
-                raise
+    def read(self, file: dakit.DataFile, names: Collection[str]) -> Iterator[pd.DataFrame]:
+        # With one column no delimiter shows, and the ending decides.
+        usual = "," if ".csv" in file.suffixes else "\t"
+        delimiter = max(DELIMITERS, key=lambda d: (*_fit(file, d, names), d == usual))
+        lines = _lines(file, delimiter)
+        if delimiter == "\t" and not _well_quoted(file, delimiter):
             # Tab-separated files are often written with no quoting at all.
-            lines = list(enumerate((line.split("\t") for line in file.text.split("\n")), 1))
-        return to_table(file, lines, text_columns)
+            lines = enumerate((line.rstrip("\n").split("\t") for line in file.lines()), 1)
+        return tables(file, lines, names)
 
-    def _fit(
-        self, file: dakit.DataFile, delimiter: str, text_columns: Collection[str]
-    ) -> tuple[int, int]:
-        """How many cells a delimiter gives to the header, and to the first rows."""
-        top: list[list[str]] = []
-        with suppress(dakit.UserError):
-            for _, cells in islice(self._lines(file, delimiter), _ROWS_ABOVE_HEADER):
-                top.append(cells)
-        headers = [len(cells) for cells in top if _is_header(cells, text_columns)]
-        if headers:
-            return max(headers), 0
-        return 0, min(map(len, filter(None, top)), default=0)
 
-    def _lines(self, file: dakit.DataFile, delimiter: str) -> Iterator[Line]:
-        reader = csv.reader(
-            StringIO(file.text),
-            delimiter=delimiter,
-            strict=True,
-            skipinitialspace=delimiter != "\t",
+def _fit(file: dakit.DataFile, delimiter: str, names: Collection[str]) -> tuple[int, int]:
+    """How well a delimiter brings out a header or, without one, how evenly it splits the rows."""
+    top: list[list[str]] = []
+    with suppress(dakit.UserError):
+        top.extend(
+            cells for _, cells in islice(_lines(file, delimiter), ROWS_ABOVE_HEADER) if cells
         )
-        start = 1
-        try:
-            for cells in reader:
-                yield start, [dakit.from_text(cell) for cell in cells]
-                start = reader.line_num + 1
-        except csv.Error as error:
-            cause = f"a quoted cell is not closed properly ({error}). Double the quotes inside it."
-            raise file.error(start, cause) from error
+    fit, cells = max(((header_fit(cells, names), len(cells)) for cells in top), default=(0, 0))
+    if fit or not top:
+        return fit, cells
+    usual = median_low(map(len, top))
+    # Decimal commas split the rows evenly too, so commas lose a tie.
+    return 0, (usual > 1) * (2 * sum(len(cells) == usual for cells in top) - (delimiter == ","))
+
+
+def _well_quoted(file: dakit.DataFile, delimiter: str) -> bool:
+    with suppress(dakit.UserError):
+        deque(_lines(file, delimiter), maxlen=0)
+        return True
+    return False
+
+
+def _lines(file: dakit.DataFile, delimiter: str) -> Iterator[Line]:
+    reader = csv.reader(
+        file.lines(), delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t"
+    )
+    start = 1
+    try:
+        for cells in reader:
+            yield start, [dakit.from_text(cell) for cell in cells]
+            start = reader.line_num + 1
+    except csv.Error as error:
+        cause = f"a quoted cell is not closed properly ({error}). Double the quotes inside it."
+        raise file.error(start, cause) from error

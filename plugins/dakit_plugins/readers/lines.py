@@ -1,12 +1,14 @@
-"""The line-based formats of well-known corpora."""
+"""Plain text, and the line-based formats of well-known corpora."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import accumulate
 
 import pandas as pd
 
 import dakit
+from dakit_plugins.readers.delimited import Delimited
+from dakit_plugins.readers.grids import header_fit, in_chunks
 
 _PLACEHOLDER = "$T$"
 _POLARITIES = {"-1": "negative", "0": "neutral", "1": "positive"}
@@ -22,9 +24,9 @@ class ThreeLine(dakit.Reader):
     -1, 0 and 1 become negative, neutral and positive. The first `$T$` is the one asked about.
     """
 
-    suffixes = {".raw", ".seg", ".txt"}
+    suffixes = {".raw", ".seg"}
 
-    def read(self, file: dakit.DataFile, text_columns: Collection[str]) -> pd.DataFrame:
+    def read(self, file: dakit.DataFile, names: Collection[str]) -> Iterator[pd.DataFrame]:
         lines, rows = _filled_lines(file), []
         for start in range(0, len(lines), 3):
             row = [line.strip() for _, line in lines[start : start + 3]]
@@ -37,9 +39,22 @@ class ThreeLine(dakit.Reader):
             spans = [(end - len(aspect), end) for end in ends]
             label = _POLARITIES.get(label, label)
             rows.append([aspect.join(pieces), aspect, *map(str, spans[0]), label, spans])
-        return pd.DataFrame(
-            rows, columns=["text", "aspect", "start", "end", "label", self.MENTIONS]
-        )
+        yield pd.DataFrame(rows, columns=["text", "aspect", "start", "end", "label", self.MENTIONS])
+
+
+class PlainText(dakit.Reader):
+    """One text a line, unless the first line holds `$T$` or is the header of a table."""
+
+    suffixes = {".txt"}
+
+    def read(self, file: dakit.DataFile, names: Collection[str]) -> Iterator[pd.DataFrame]:
+        if not (first := file.start.lstrip().partition("\n")[0]):
+            raise file.empty()
+        if _PLACEHOLDER in first:
+            return ThreeLine().read(file, names)
+        if header_fit(re.split("[\t;|,]", first.replace('"', "")), names):
+            return Delimited().read(file, names)
+        return in_chunks(([line.rstrip("\n")] for line in file.lines()), ["text"])
 
 
 class Tang(dakit.Reader):
@@ -47,14 +62,14 @@ class Tang(dakit.Reader):
 
     suffixes = {".ss"}
 
-    def read(self, file: dakit.DataFile, text_columns: Collection[str]) -> pd.DataFrame:
+    def read(self, file: dakit.DataFile, names: Collection[str]) -> Iterator[pd.DataFrame]:
         rows = []
         for number, line in _filled_lines(file):
             if len(cells := line.split("\t\t", 3)) < 4:
                 raise file.error(number, "expected user, product, rating and text, two tabs apart.")
             text = "\n".join(sentence.strip() for sentence in cells.pop().split("<sssss>"))
             rows.append([*map(str.strip, cells), text])
-        return pd.DataFrame(rows, columns=["user", "product", "label", "text"], dtype=str)
+        yield pd.DataFrame(rows, columns=["user", "product", "label", "text"], dtype=str)
 
 
 class Blitzer(dakit.Reader):
@@ -66,7 +81,7 @@ class Blitzer(dakit.Reader):
     suffixes = {".review"}
     _TAG = re.compile(r"^[ \t]*<(/?\w+)>[ \t]*$", re.MULTILINE)
 
-    def read(self, file: dakit.DataFile, text_columns: Collection[str]) -> pd.DataFrame:
+    def read(self, file: dakit.DataFile, names: Collection[str]) -> Iterator[pd.DataFrame]:
         rows, fields, opened = [], dict[str, str](), dict[str, int]()
         for tag in self._TAG.finditer(file.text):
             if tag[1] == "/review":
@@ -78,7 +93,7 @@ class Blitzer(dakit.Reader):
                 fields[tag[1][1:]] = file.text[opened[tag[1][1:]] : tag.start()].strip()
         if opened or not rows:
             raise dakit.UserError(f"{file.name}: expected whole <review> ... </review> blocks.")
-        return pd.DataFrame(rows, columns=["title", "text", "rating", "label"], dtype=str)
+        yield pd.DataFrame(rows, columns=["title", "text", "rating", "label"], dtype=str)
 
     def _row(self, file: dakit.DataFile, fields: dict[str, str], place: int) -> list[str]:
         rating = fields.get("rating", "")

@@ -8,48 +8,55 @@ from typing import Any
 import pandas as pd
 
 import dakit
+from dakit_plugins.readers.grids import in_chunks
 
-_NOT_SPACE = re.compile(r"\S")
-_SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-def _cell(value: Any) -> str:
-    if value is None or value != value:
-        return ""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    # Half an emoji, as cut-off posts often end with, cannot be written out again.
-    return text if text.isascii() else _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
+_TWO_OBJECTS = re.compile(r"\s*\{.*\}[ \t]*\n\s*\{")
+_SHAPE = 'expected one object a row, such as {"text": "...", "label": 1}.'
 
 
 class Json(dakit.Reader):
-    """One object a row: in a list, or one after another as in JSON Lines."""
+    """One object a row, on lines or in a list; or an object that holds such a list, or columns."""
 
     suffixes = {".json", ".jsonl", ".ndjson"}
 
-    def read(self, file: dakit.DataFile, text_columns: Collection[str]) -> pd.DataFrame:
-        rows = [{key: _cell(value) for key, value in row.items()} for row in self._objects(file)]
-        if not rows:
-            raise dakit.UserError(f"{file.name} is empty.")
-        return pd.DataFrame(rows, dtype=str).fillna("")
+    def read(self, file: dakit.DataFile, names: Collection[str]) -> Iterator[pd.DataFrame]:
+        return in_chunks(
+            {dakit.cell_text(key): dakit.cell_text(value) for key, value in row.items()}
+            for row in self._objects(file)
+        )
 
     def _objects(self, file: dakit.DataFile) -> Iterator[dict[str, Any]]:
-        decoder, end = json.JSONDecoder(), 0
+        # An object that ends on its line, with another after it, can only be JSON Lines.
+        on_lines = _TWO_OBJECTS.match(file.start)
+        for number, text in enumerate(file.lines(), 1) if on_lines else [(1, file.text)]:
+            if text.strip():
+                value = _parse(file, text, number)
+                for row in [value] if on_lines else _rows(value):
+                    if not isinstance(row, dict):
+                        raise file.error(number, _SHAPE)
+                    yield row
 
-        def error(cause: str) -> dakit.UserError:
-            return file.error(file.text.count("\n", 0, start) + 1, cause)
 
-        while found := _NOT_SPACE.search(file.text, end):
-            start = found.start()
-            try:
-                value, end = decoder.raw_decode(file.text, start)
-            except json.JSONDecodeError as cause:
-                raise file.error(cause.lineno, f"this is not valid JSON: {cause.msg}.") from cause
-            except (RecursionError, ValueError) as cause:
-                raise error("a value is nested too deeply or is too long.") from cause
-            for row in value if isinstance(value, list) else [value]:
-                if not isinstance(row, dict) or any(
-                    key.strip().casefold() == "text" and isinstance(cell, list | dict)
-                    for key, cell in row.items()
-                ):
-                    raise error('expected one object a row, such as {"text": "...", "label": 1}.')
-                yield row
+def _parse(file: dakit.DataFile, text: str, line: int) -> Any:
+    try:
+        return json.loads(text.rstrip())
+    except json.JSONDecodeError as error:
+        raise file.error(
+            line + error.lineno - 1, f"this is not valid JSON: {error.msg}."
+        ) from error
+    except (RecursionError, ValueError) as error:
+        raise file.error(line, "a value is nested too deeply or is too long.") from error
+
+
+def _rows(value: Any) -> list[Any]:
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else [value]
+    members = list(value.values())
+    lists = [m for m in members if isinstance(m, list) and m and isinstance(m[0], dict)]
+    if len(lists) == 1 and "text" not in value:
+        return lists[0]
+    if members and all(isinstance(m, list | dict) and len(m) == len(members[0]) for m in members):
+        # Columns, as pandas writes them by default.
+        columns = [dict(enumerate(m)) if isinstance(m, list) else m for m in members]
+        return [dict(zip(value, (c.get(key) for c in columns), strict=True)) for key in columns[0]]
+    return [None if isinstance(value.get("text"), list | dict) else value]

@@ -1,6 +1,6 @@
 """SemEval's aspect-based sentiment XML."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import pandas as pd
 from defusedxml import DefusedXmlException, ElementTree
@@ -13,7 +13,7 @@ class SemEval(dakit.Reader):
 
     suffixes = {".xml"}
 
-    def read(self, file: dakit.DataFile, text_columns: Collection[str]) -> pd.DataFrame:
+    def read(self, file: dakit.DataFile, names: Collection[str]) -> Iterator[pd.DataFrame]:
         try:
             root = ElementTree.fromstring(file.text.lstrip())
         except (ElementTree.ParseError, DefusedXmlException) as error:
@@ -32,4 +32,4 @@ class SemEval(dakit.Reader):
                 )
         if not rows:
             raise dakit.UserError(f"{file.name}: no <sentence> holds an <aspectTerm> or <Opinion>.")
-        return pd.DataFrame(rows, columns=["text", "aspect", "start", "end", "label"], dtype=str)
+        yield pd.DataFrame(rows, columns=["text", "aspect", "start", "end", "label"], dtype=str)

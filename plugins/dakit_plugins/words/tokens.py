@@ -3,7 +3,6 @@
 import html
 import unicodedata
 from array import array
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
@@ -15,6 +14,7 @@ import regex
 from numpy.typing import NDArray
 
 import dakit
+from dakit_plugins.words.spans import aspect_window, covering, mention_tags
 
 _TOKEN = regex.compile(
     r"""
@@ -31,8 +31,6 @@ _TOKEN = regex.compile(
     regex.VERBOSE | regex.IGNORECASE | regex.VERSION1,
 )
 _STOPS = set(".!?。！？।؟")  # noqa: RUF001
-_OUTSIDE, _BEGIN, _INSIDE = range(3)
-TAGS = 3
 
 
 def _normal(token: str) -> str:
@@ -108,26 +106,15 @@ def _aspects(rows: dakit.Rows, limits: Limits) -> Tokenised:
     found, tags, distances, lengths = array("i"), array("b"), array("i"), []
     parsed: dict[object, tuple[list[int], list[int], list[int], list[int]]] = {}
 
-    def covering(span: tuple[int, int], starts: list[int], ends: list[int]) -> range:
-        first = min(bisect_right(ends, span[0]), len(starts) - 1)
-        return range(first, max(bisect_left(starts, span[1]), first + 1))
-
     for text, aspect, mentions in zip(rows.texts, rows.aspects, rows.mentions, strict=True):
         if (text, mentions) not in parsed:
             matches = [match for match in _TOKEN.finditer(text) if match[0] != "\n"]
             starts, ends = [m.start() for m in matches], [m.end() for m in matches]
-            text_tags = [_OUTSIDE] * len(matches)
-            for mention in (covering(span, starts, ends) for span in mentions):
-                text_tags[mention.start : mention.stop] = [_BEGIN] + [_INSIDE] * (len(mention) - 1)
+            text_tags = mention_tags(mentions, starts, ends)
             parsed[text, mentions] = [spellings[m[0]] for m in matches], starts, ends, text_tags
         numbers, starts, ends, text_tags = parsed[text, mentions]
         asked = covering(aspect, starts, ends)
-        if len(asked) > limits.tokens:
-            raise dakit.UserError(
-                f"The aspect {text[slice(*aspect)][:60]!r} has {len(asked)} tokens, and the "
-                f"encoder reads {limits.tokens}. Raise its max_tokens."
-            )
-        window = _window(len(numbers), asked, limits.tokens)
+        window = aspect_window(len(numbers), asked, limits.tokens, text[slice(*aspect)])
         found.extend(numbers[window])
         tags.extend(text_tags[window])
         distances.extend(range(window.start - asked.start, 0))
@@ -137,9 +124,3 @@ def _aspects(rows: dakit.Rows, limits: Limits) -> Tokenised:
     distance = np.asarray(distances)
     marks = {"aspect": distance == 0, "distance": distance, "tag": np.asarray(tags)}
     return Tokenised(*_distinct(spellings, np.asarray(found)), np.array(lengths), marks)
-
-
-def _window(length: int, aspect: range, limit: int) -> slice:
-    """At most `limit` tokens, centred on the aspect as far as the text allows."""
-    start = max(min(aspect.start - (limit - len(aspect)) // 2, length - limit), 0)
-    return slice(start, min(start + limit, length))

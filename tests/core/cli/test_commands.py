@@ -6,6 +6,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from dakit import Reader
+from dakit.data.made_up import made_up_matrix
 from tests.support import TINY, same_weights, shell
 
 TRAIN = "train tiny.yaml --source source.csv --target target.csv --out run"
@@ -138,3 +140,31 @@ from dakit.cli import main
 main({command.split()})
 """
     assert "heavy: set()" in shell(sys.executable, "-c", code)
+
+
+def test_predict_gives_the_same_in_chunks_though_columns_and_problems_come_late(dakit, monkeypatch):
+    dakit(f"{TRAIN} --source target.csv")
+    rows = [{"text": f"soup {n}", "aspect": "soup"} for n in range(7)] + [
+        {"text": "", "note": "late"}
+    ]
+    Path("new.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    whole = pd.read_csv(io.StringIO(dakit("predict run new.jsonl").out))
+    monkeypatch.setattr(Reader, "CHUNK_ROWS", 2)
+    pd.testing.assert_frame_equal(
+        pd.read_csv(io.StringIO(dakit("predict run new.jsonl").out)), whole, atol=1e-5
+    )
+    assert whole.loc[7, ["note", "problem"]].tolist() == ["late", "empty text"]
+
+
+def test_feature_columns_are_matched_by_name(dakit):
+    values, labels, _ = made_up_matrix("source", 60)
+    table = pd.DataFrame(values, columns=list("abcde")).assign(label=labels)
+    table.to_csv("numbers.csv", index=False)
+    table.iloc[:, ::-1].to_csv("reversed.csv", index=False)
+    table.drop(columns="c").to_csv("fewer.csv", index=False)
+    dakit("train auto-small --source numbers.csv --target reversed.csv --out run")
+    assert (
+        dakit("evaluate run numbers.csv --json").out
+        == dakit("evaluate run reversed.csv --json").out
+    )
+    assert "feature column 'c'" in dakit("predict run fewer.csv", status=2).err

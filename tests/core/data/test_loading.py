@@ -33,6 +33,7 @@ def load(tmp_path):
         ("restaurants", {"train": 3602, "test": 1120}, 105, 0),
         ("laptops", {"train": 2313, "test": 638}, 61, 0),
         ("twitter", {"train": 6248, "test": 692}, 0, 0),
+        ("bow-dvd", {"train": 2000, "test": 3586}, 0, 0),
         ("yelp", {"train": 10_000}, 0, 0),
         ("clothing", {"train": 23_486 - 845}, 0, 845),
         ("instruments", {"train": 10_261 - 7}, 0, 7),
@@ -111,7 +112,7 @@ def test_a_folder_validates_on_dev_else_on_test(tmp_path, splits, chosen):
     for split in splits.split():
         (tmp_path / f"My_{split.title()}.csv").write_text(f"text,label\n{split},a\n{split},b")
     (tmp_path / "README.txt").write_text("About")
-    source = Source.of(load_domain(str(tmp_path)), None, 0, None)
+    source = Source.of([load_domain(str(tmp_path))], None, 0, None)
     assert (set(source.training.rows.texts), set(source.validation.rows.texts)) == (
         {"train"},
         {chosen},
@@ -120,8 +121,8 @@ def test_a_folder_validates_on_dev_else_on_test(tmp_path, splits, chosen):
 
 def test_the_held_out_tenth_is_seeded_stratified_and_keeps_a_text_on_one_side():
     twice = made_up_domain("source", "aspects", 90).take([*range(90), *range(90)])
-    first, again, other = (Source.of(twice, None, seed, None) for seed in (0, 0, 1))
-    assert list(first.validation.label_counts().values()) == [6, 6, 6]
+    first, again, other = (Source.of([twice], None, seed, None) for seed in (0, 0, 1))
+    assert list(Counter(first.validation.labels).values()) == [6, 6, 6]
     assert not set(first.validation.rows.texts) & set(first.training.rows.texts)
     assert first.validation.rows == again.validation.rows != other.validation.rows
 
@@ -136,7 +137,7 @@ def test_the_held_out_tenth_is_seeded_stratified_and_keeps_a_text_on_one_side():
 )
 def test_an_unusable_source_is_refused(load, text, cause):
     with pytest.raises(UserError, match=cause):
-        Source.of(load(text), None, 0, None)
+        Source.of([load(text)], None, 0, None)
 
 
 def test_archives_give_the_same_rows_within_a_limit(tmp_path, monkeypatch):

@@ -1,10 +1,7 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from dakit.data.labels import Classes
-from dakit.data.made_up import made_up_domain
 from dakit.evaluation.distance import proxy_a_distance
 from dakit.evaluation.metrics import collapsed_to, score
 
@@ -12,8 +9,7 @@ STARS = Classes(("1", "2", "5"))
 
 
 def scored(labels, predicted):
-    domain = replace(made_up_domain("target", "documents", len(labels)), labels=labels)
-    return score(domain, np.eye(3)[predicted], STARS)
+    return score(labels, np.eye(3)[predicted], STARS)
 
 
 def test_a_partly_labelled_target_is_scored_on_its_labelled_rows():

@@ -4,11 +4,15 @@ import numpy as np
 import pytest
 import torch
 
+from dakit.data.made_up import made_up_domain
+from dakit.data.splits import Source
 from dakit.interfaces.errors import UserError
 from dakit.training.folder import RunFolder
 from dakit.training.model import Model
+from dakit.training.preparation import prepare
 from dakit.training.randomness import batch_ids
 from dakit.training.rehearsal import made_up_trainer
+from dakit.training.trainer import Trainer
 from tests.support import job, moved_by_update, same_weights, stage_of, steps, tiny
 
 pytestmark = pytest.mark.usefixtures("toys")
@@ -158,3 +162,12 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_checkpoint(tmp_pa
     state = RunFolder(tmp_path).load_checkpoint()["stage"]
     assert state["epoch"] == 1
     assert all(weight.isfinite().all() for weight in state["groups"][0].values())
+
+
+def test_several_sources_are_drawn_from_equally_often():
+    large, few = made_up_domain("source", "aspects", 300), made_up_domain("target", "aspects", 3)
+    source = Source.of([large, few], None, 0, None)
+    stage = Trainer(tiny(), *prepare(tiny(), source, None)).stage
+    ids = torch.cat([stage.record(step).batch.rows["id"] for step in range(100)])
+    assert source.sizes == [270, 3]
+    assert 0.44 < (ids >= 270).float().mean() < 0.56
