@@ -1,8 +1,9 @@
 """`dakit data`."""
 
 from collections import Counter
+from typing import Annotated
 
-from typer import Typer
+from typer import Option, Typer
 
 from dakit.cli import options
 from dakit.cli.console import table
@@ -24,6 +25,9 @@ def list_sets() -> None:
 @app.command()
 def show(
     data: Data,
+    recipe: Annotated[
+        str | None, Option(help="Also count the rows that this recipe would cut short.")
+    ] = None,
     text_column: Column = None,
     label_column: Column = None,
     aspect_column: Column = None,
@@ -53,4 +57,13 @@ def show(
         words = np.percentile([len(text.split()) for text in domain.rows.texts], [50, 95, 100])
         rows.append(("words a row", "median {:.0f}, 95% {:.0f}, longest {:.0f}".format(*words)))
         rows.append(("first text", repr(domain.rows.texts[0][:200])))
+    if recipe and domain:
+        from dakit.recipe.resolve import locate
+        from dakit.recipe.schema import load_recipe
+        from dakit.training.preparation import check_kind
+
+        loaded = load_recipe(locate(recipe), domain.rows.kind)
+        check_kind(loaded, domain.rows.kind)
+        cut = loaded.encoder.build().preprocessor().truncated(domain.rows)
+        rows.append(("cut short", f"{cut:,} rows, by {recipe}"))
     table(rows)

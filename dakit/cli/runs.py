@@ -1,4 +1,4 @@
-"""`dakit train`, `predict` and `evaluate`."""
+"""`dakit train`, `predict`, `evaluate` and `report`."""
 
 import json
 import logging
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from dakit.cli import options
 from dakit.cli.console import errors, results, table
@@ -51,7 +51,7 @@ def train(
     from dakit.evaluation.job import Job
     from dakit.recipe.resolve import locate, parse_overrides
     from dakit.recipe.schema import load_recipe
-    from dakit.training.folder import RunFolder
+    from dakit.training.folder import MANIFEST, RunFolder
 
     path = locate(recipe)
     changes = parse_overrides(overrides or ()) | ({} if seed is None else {"seed": seed})
@@ -69,8 +69,13 @@ def train(
         if domain is not None:
             errors(f"{role} {domain.summary()}")
     job = Job.of(loaded, sources, target_domain, validation_domain, columns)
-    with progress() as report:
-        metrics = job.run(out, resume, lambda at: report(at.label, at.steps, at.total_steps))
+    try:
+        with progress() as show:
+            metrics = job.run(out, resume, lambda at: show(at.label, at.steps, at.total_steps))
+    except (KeyboardInterrupt, OSError):
+        if (out / MANIFEST).exists():
+            errors("Training stopped. To go on, repeat the command with --resume.")
+        raise
     errors(f"Saved the run in {out}")
     blocks = {"source validation": metrics["source_validation"], "target": metrics.get("target")}
     _print_scores(blocks, metrics["collapsed_to"])
@@ -96,11 +101,11 @@ def predict(
     survey, done = Survey(), 0
     for chunk in load_chunks(data, columns, model.kind):
         survey.add(chunk)
-    with _output(out) as write, progress(bar=bool(out)) as report:
-        report("predicting", 0, survey.rows or 1)
+    with _output(out) as write, progress(bar=bool(out)) as show:
+        show("predicting", 0, survey.rows or 1)
         for rows, lines in survey.csv(model, load_chunks(data, columns, model.kind)):
             write(lines)
-            report("predicting", done := done + rows, survey.rows or 1)
+            show("predicting", done := done + rows, survey.rows or 1)
     left_out = [f"{count:,} left out: {cause}" for cause, count in survey.problems.items()]
     errors(
         "; ".join([f"{data}: {survey.rows - survey.problems.total():,} rows predicted", *left_out])
@@ -154,6 +159,22 @@ def evaluate(
         results(json.dumps(scores | ({"collapsed_to": collapse} if collapse else {}), indent=2))
     else:
         _print_scores({data: scores}, collapse)
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, Argument(metavar="RUN_OR_DIR", help="A run, or a comparison's --out.")],
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="By default report.html there.")
+    ] = None,
+) -> None:
+    """Write one self-contained HTML page that shows what happened."""
+    from dakit.report.page import render
+
+    page, out = render(folder), out or folder / "report.html"
+    with _output(out) as write:
+        write(page)
+    results(str(out))
 
 
 def _open(run: Path, columns: "Columns", device: str) -> tuple["Model", "Columns"]:

@@ -6,7 +6,14 @@ from itertools import permutations, product
 from pathlib import Path, PurePath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from dakit.interfaces.errors import UserError, suggest
 from dakit.recipe.blocks import Block, as_blocks
@@ -71,6 +78,8 @@ class Experiment(Strict):
     published_pairs: list[str] = []
     """...these pairs, among which `mean` stands in where ours are not all there."""
     published_note: str = ""
+    curve_points: NonNegativeInt = 12
+    """How often a run's target accuracy is measured on the way, for the report."""
     minutes_a_run: PositiveFloat | None = None
     """The mean on one recent x86 core, for the estimate that is shown at the start."""
     quick: dict[str, Any] = {}
@@ -105,15 +114,21 @@ class Experiment(Strict):
     def source_target_pairs(self) -> list[tuple[str, str]]:
         return list(dict.fromkeys(filter(None, map(self._split, self.pairs or self._all_pairs()))))
 
-    def rows(self) -> Iterator[tuple[str, Variant]]:
-        """Each recipe under each swept setting. A sweep leaves the baseline alone."""
-        for name, variant in self.recipes.items():
+    def settings(self) -> dict[str, tuple[str, dict[str, Any]]]:
+        """Each row's recipe and swept values. A sweep leaves the baseline alone."""
+        found = {}
+        for name in self.recipes:
             swept = {} if name == self.baseline and len(self.recipes) > 1 else self.sweep
             for values in product(*swept.values()):
                 setting = dict(zip(swept, values, strict=True))
                 label = " ".join([name, *(f"{key}={value}" for key, value in setting.items())])
-                overrides = self.overrides | variant.overrides | setting
-                yield label, Variant(recipe=variant.recipe, overrides=overrides)
+                found[label] = name, setting
+        return found
+
+    def rows(self) -> Iterator[tuple[str, Variant]]:
+        for label, (name, setting) in self.settings().items():
+            overrides = self.overrides | self.recipes[name].overrides | setting
+            yield label, Variant(recipe=self.recipes[name].recipe, overrides=overrides)
 
 
 def read_experiment(path: Path) -> Block:

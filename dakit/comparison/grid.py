@@ -54,6 +54,7 @@ class Task:
     background: Sequence[Rows]
     columns: Columns
     distances: bool
+    curve_points: int
 
     @property
     def finished(self) -> bool:
@@ -69,7 +70,7 @@ class Task:
             if not folder.finished:
                 recipe = recipe_from(as_blocks(self.recipe, "recipe"), "recipe")
                 job = Job(recipe, [self.source], self.target, None, self.background, self.columns)
-                job.run(self.folder, resume=True)
+                job.run(self.folder, resume=True, curve_points=self.curve_points)
             if self.distances:
                 found = domain_distances(
                     Model.load(self.folder), self.source.rows, self.target.rows
@@ -129,7 +130,16 @@ def plan(experiment: Experiment, home: Path, out: Path, columns: Columns) -> dic
                 key = digest(hashes, target.fingerprint, target.scored_split)[:12]
                 name = "-".join([Path(variant.recipe).stem, *pair, str(seed), key])
                 folder = out / "runs" / re.sub(r"[^\w.-]+", "_", name)[-120:]
-                task = Task(folder, recipe.dump(), source, target, background, columns, distances)
+                task = Task(
+                    folder,
+                    recipe.dump(),
+                    source,
+                    target,
+                    background,
+                    columns,
+                    distances,
+                    experiment.curve_points,
+                )
                 tasks[Cell(row, *pair, seed)] = task
     return tasks
 

@@ -1,9 +1,10 @@
 """Gathers an experiment's runs, and writes its tables."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 
@@ -11,8 +12,10 @@ from dakit.comparison.experiment import Experiment
 from dakit.comparison.formats import to_latex, to_markdown
 from dakit.comparison.grid import Cell, Task
 from dakit.comparison.summary import Table, notes, summarise
+from dakit.evaluation.curve import CURVE
 from dakit.evaluation.predictions import write_csv
 from dakit.interfaces.files import write_text
+from dakit.training.folder import RunFolder
 
 
 @dataclass(frozen=True)
@@ -21,23 +24,34 @@ class Results:
     runs: pd.DataFrame
     tables: list[Table]
     notes: list[str]
+    for_report: dict[str, Any]
 
     @classmethod
     def gather(
         cls, experiment: Experiment, tasks: Mapping[Cell, Task], failures: Mapping[Path, str]
     ) -> Self:
-        lines = []
+        lines, curves = [], []
         for cell, task in tasks.items():
             failure = failures.get(task.folder)
             scores = {} if failure else task.scores()
             lines.append(asdict(cell) | scores | {"failure": failure, "run": task.folder.name})
+            if not failure and (task.folder / CURVE).exists():
+                place = {"row": cell.row, "pair": f"{cell.source} → {cell.target}"}
+                curves.append(place | {"scores": RunFolder(task.folder).read_json(CURVE)})
         runs = pd.DataFrame(lines)
         paired = runs.assign(pair=runs["source"] + ":" + runs["target"])
         title = experiment.description or "Comparison"
-        return cls(title, runs, summarise(experiment, paired), notes(experiment, paired))
+        extras = {
+            "baseline": experiment.baseline,
+            "settings": experiment.settings(),
+            "curves": curves,
+        }
+        return cls(title, runs, summarise(experiment, paired), notes(experiment, paired), extras)
 
     def write(self, folder: Path, name: str) -> None:
         folder.mkdir(parents=True, exist_ok=True)
+        shown = {"title": self.title, "notes": self.notes, "tables": list(map(asdict, self.tables))}
+        write_text(folder / f"{name}.report.json", json.dumps(shown | self.for_report))
         write_csv(self.runs, folder / f"{name}.csv")
         write_text(folder / f"{name}.md", to_markdown(self.title, self.tables, self.notes))
         write_text(folder / f"{name}.tex", to_latex(self.title, self.tables, self.notes))

@@ -1,6 +1,6 @@
 """From the runs' scores to tables of means, spreads and gains."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 from scipy import stats
@@ -23,6 +23,9 @@ class Table:
     title: str
     rows: list[list[str]]
     """The first is the header."""
+    means: dict[str, float] = field(default_factory=dict)
+    gains: dict[str, tuple[float, float | None]] = field(default_factory=dict)
+    """Over all pairs, with half the interval's width. Rows with a failed run have neither."""
 
 
 def paired_interval(gains: pd.Series) -> float | None:
@@ -74,15 +77,19 @@ class _Summary:
         header = ["", *(pair.replace(":", " → ") for pair in self.pairs)]
         for name in self.means:
             header += [name, "gain"] if self.baseline else [name]
-        rows = [header]
+        rows, means, gains = [header], {}, {}
         for row, runs in self.runs.groupby("row", sort=False):
             rows.append([row, *self._cells(runs, self.measure, row != self.baseline)])
+            if not (values := self._values(runs, self.measure)).isna().any():
+                means[row] = float(values.mean())
+                if self.baseline not in (None, row) and (gain := self._gain(values)):
+                    gains[row] = gain
             if any(published := self._published(row)):
                 rows.append([f"{row}, published", *published])
         if (majority := f"majority_{self.measure}") in self.runs:
             scored = self.runs.groupby(["pair", "seed"], sort=False)[majority].first().reset_index()
             rows.append(["majority class", *self._cells(scored.assign(collapsed=False), majority)])
-        return Table(self.title, rows)
+        return Table(self.title, rows, means, gains)
 
     def _values(self, runs: pd.DataFrame, column: str) -> pd.Series:
         return runs.set_index(["pair", "seed"])[column].astype(float) * self.factor
@@ -97,7 +104,7 @@ class _Summary:
             mark = COLLAPSED * bool(collapsed.intersection(pairs))
             cells.append(self._spread(chosen.groupby("seed").mean(skipna=False)) + mark)
             if self.baseline:
-                cells.append(self._gain(chosen) if gains else "")
+                cells.append(self._gain_text(chosen) if gains else "")
         return cells
 
     def _spread(self, by_seed: pd.Series) -> str:
@@ -106,12 +113,15 @@ class _Summary:
         spread = f" ± {by_seed.std():.{self.decimals}f}" if by_seed.nunique() > 1 else ""
         return f"{by_seed.mean():.{self.decimals}f}{spread}"
 
-    def _gain(self, values: pd.Series) -> str:
+    def _gain(self, values: pd.Series) -> tuple[float, float | None] | None:
         baseline = self._values(self.runs[self.runs["row"] == self.baseline], self.measure)
         gains = values - baseline.loc[values.index]
-        if gains.isna().any():
+        return None if gains.isna().any() else (float(gains.mean()), paired_interval(gains))
+
+    def _gain_text(self, values: pd.Series) -> str:
+        if (gain := self._gain(values)) is None:
             return "n/a"
-        mean, half, form = gains.mean(), paired_interval(gains), f"+.{self.decimals}f"
+        (mean, half), form = gain, f"+.{self.decimals}f"
         interval = "" if half is None else f" [{mean - half:{form}}, {mean + half:{form}}]"
         return f"{mean:{form}}{interval}"
 

@@ -4,6 +4,7 @@ import logging
 import platform
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
@@ -13,15 +14,15 @@ import torch
 from dakit.data.columns import Columns
 from dakit.data.domain import Domain
 from dakit.data.loading import load_domain
-from dakit.data.splits import Labelled, Source
-from dakit.evaluation.metrics import collapsed_to, score, unknown_labels
-from dakit.evaluation.predictions import prediction_table, write_csv
+from dakit.data.splits import Source
+from dakit.evaluation.metrics import unknown_labels
+from dakit.evaluation.outcome import Evaluation
 from dakit.interfaces.digest import digest
 from dakit.interfaces.errors import UserError
 from dakit.interfaces.files import write_text
 from dakit.interfaces.rows import Rows
 from dakit.recipe.schema import Recipe
-from dakit.training.folder import METRICS, PREDICTIONS, RECIPE, RunFolder
+from dakit.training.folder import METRICS, RECIPE, RunFolder
 from dakit.training.model import Model
 from dakit.training.preparation import prepare
 from dakit.training.trainer import Listener, Trainer
@@ -82,7 +83,11 @@ class Job:
         return adapted, target.split(target.scored_split) if target.scored_split else adapted
 
     def run(
-        self, out: Path, resume: bool = False, listener: Listener | None = None
+        self,
+        out: Path,
+        resume: bool = False,
+        listener: Listener | None = None,
+        curve_points: int = 0,
     ) -> dict[str, Any]:
         """Gives the run's metrics."""
         folder = RunFolder(out)
@@ -95,25 +100,42 @@ class Job:
             rows, predicted = adapted.rows if adapted else None, [scored.rows] if scored else []
             preprocessor, data = prepare(self.recipe, source, rows, predicted, self.background)
             trainer = Trainer(self.recipe, preprocessor, data)
+            model_of = partial(
+                Model,
+                self.recipe,
+                source.training.rows.kind,
+                source.classes,
+                preprocessor,
+                trainer.predictor,
+            )
             with folder.claim(self._manifest(), resume):
                 if not folder.finished:
                     write_text(folder.file(RECIPE), self.recipe.to_yaml())
-                    networks = trainer.train(folder, listener)
-                    parts = (source.classes, preprocessor, networks, trainer.predictor)
-                    model = Model(self.recipe, source.training.rows.kind, *parts)
+                    evaluation = Evaluation(folder, source, scored, model_of(trainer.networks))
+                    listeners = [*filter(None, [listener]), *evaluation.listeners(curve_points)]
+                    model = model_of(trainer.train(folder, listeners))
                     model.save(folder, data.source.part(slice(1)))
-                    metrics = _evaluate(model, source.validation, scored, folder)
-                    folder.write_json(METRICS, metrics | {"stages": trainer.outcomes})
+                    folder.write_json(
+                        METRICS, evaluation.finish(model) | {"stages": trainer.outcomes}
+                    )
         return folder.read_json(METRICS)
 
     def _manifest(self) -> dict[str, Any]:
         plugins = {part.entry.plugin for part in self.recipe.parts()}
         versions = {"python": platform.python_version(), "torch": torch.__version__}
         versions["dakit-toolkit"] = version("dakit-toolkit")
-        given = {"source": self.sources[0], "target": self.target, "validation": self.validation}
+        given: dict[str, Sequence[Domain | None]] = {
+            "source": self.sources,
+            "target": [self.target],
+            "validation": [self.validation],
+        }
         return {
             "versions": versions | dict(sorted({(p.package, p.version) for p in plugins})),
-            "data": {role: Path(domain.name).name for role, domain in given.items() if domain},
+            "data": {
+                role: " + ".join(Path(d.name).name for d in domains if d)
+                for role, domains in given.items()
+                if any(domains)
+            },
             "columns": asdict(self.columns),
             "hashes": self.hashes(),
         }
@@ -122,21 +144,6 @@ class Job:
 def _warn_about(target: Domain, source: Source) -> None:
     if message := unknown_labels(target, source.classes):
         log.warning("%s", message)
-    seen = set(source.training.rows.texts)
-    if shared := sum(text in seen for text in target.rows.texts):
-        log.warning("%d target rows have a text that the source has too.", shared)
-
-
-def _evaluate(
-    model: Model, validation: Labelled, target: Domain | None, folder: RunFolder
-) -> dict[str, Any]:
-    probabilities = model.probabilities(validation.rows)
-    metrics: dict[str, Any] = {
-        "source_validation": score(validation.labels, probabilities, model.classes)
-    }
-    if target:
-        probabilities = model.probabilities(target.rows)
-        write_csv(prediction_table(target, probabilities, model.classes), folder.file(PREDICTIONS))
-        if any(target.labels):
-            metrics["target"] = score(target.labels, probabilities, model.classes)
-    return metrics | {"collapsed_to": collapsed_to(probabilities, model.classes)}
+    seen = set(source.training.rows.contents())
+    if shared := sum(content in seen for content in target.rows.contents()):
+        log.warning("%d target rows are in the source too, which flatters their score.", shared)

@@ -24,6 +24,14 @@ class Preprocessor(ABC):
     @abstractmethod
     def __call__(self, rows: Rows) -> Batch: ...
 
+    def truncated(self, rows: Rows) -> int:
+        """How many of the rows are too long to be read whole. It may be asked before `fit`."""
+        return 0
+
+    def spell(self, rows: Rows) -> list[str]:
+        """Each token as text, for reports."""
+        return []
+
     def state(self) -> dict[str, Any]:
         """What `fit` learnt: each value is a tensor, or data that JSON can hold."""
         return {}

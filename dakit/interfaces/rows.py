@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, Literal, Self, get_args
 
 from dakit.interfaces.digest import digest
@@ -52,6 +52,14 @@ class Rows:
         arrays = (x.indptr, x.indices, x.data) if self.sparse else (x,)
         hashes = [hashlib.sha256(array.tobytes()).hexdigest() for array in arrays]
         return digest(hashes, x.shape, self.feature_names)
+
+    def contents(self) -> Sequence[str | bytes]:
+        """Something for each row that is equal where texts, or features, are."""
+        if (x := self.features) is None:
+            return self.texts
+        if not self.sparse:
+            return [row.tobytes() for row in x]
+        return [x.indices[a:b].tobytes() + x.data[a:b].tobytes() for a, b in pairwise(x.indptr)]
 
     def take(self, ids: Sequence[int]) -> Self:
         if self.features is not None:

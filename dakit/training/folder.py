@@ -18,6 +18,7 @@ FORMAT = 1
 MANIFEST = "run.json"
 RECIPE = "recipe.yaml"
 METRICS = "metrics.json"
+HISTORY = "history.jsonl"
 PREDICTIONS = "target_predictions.csv"
 _CHECKPOINT = "checkpoint.pt"
 _LOCK = ".lock"
@@ -31,10 +32,6 @@ class RunFolder:
         if (self.path / name).resolve().parent != self.path.resolve():
             raise UserError(f"{self.path / name} is a link that leads out of the run folder.")
         return self.path / name
-
-    @property
-    def history(self) -> Path:
-        return self.file("history.jsonl")
 
     @property
     def finished(self) -> bool:

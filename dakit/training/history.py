@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,9 @@ class History:
 
     def add_epoch(self, stage: int, epoch: int, scores: list[float]) -> None:
         self._write([{"stage": stage, "epoch": epoch, "selector": scores}])
+        # The checkpoint that follows counts on these bytes surviving a power cut.
+        with self.path.open("a") as file:
+            os.fsync(file.fileno())
 
     def flush(self) -> None:
         """Write the pending steps, and stop the run at the first value that is not finite."""

@@ -37,8 +37,8 @@ class Model(nn.Module):
         kind: Kind,
         classes: Classes,
         preprocessor: Preprocessor,
-        networks: Sequence[Network],
         predictor: Predictor,
+        networks: Sequence[Network],
     ) -> None:
         super().__init__()
         self.architecture, self.kind, self.classes = architecture, kind, classes
@@ -61,10 +61,12 @@ class Model(nn.Module):
             chunks.append(self.predictor(logits).cpu())
         return torch.cat(chunks).numpy()
 
-    def features(self, rows: Rows) -> NDArray[np.float32]:
-        """[rows, width]: the kept groups' features, side by side."""
+    def features(self, rows: Rows, groups: int | None = None) -> NDArray[np.float32]:
+        """[rows, width]: the features of all kept groups, or of the first few, side by side."""
         chunks = [
-            torch.cat([network.infer(batch).features for network in self.networks], 1).cpu()
+            torch.cat(
+                [network.infer(batch).features for network in self.networks[:groups]], 1
+            ).cpu()
             for batch in self.batches(rows)
         ]
         return torch.cat(chunks).numpy()
@@ -129,4 +131,4 @@ class Model(nn.Module):
             networks.append(Network(encoder, heads))
         predictor = architecture.predictor.build()
         predictor.setup(torch.ones(len(classes), dtype=torch.long))
-        return cls(architecture, settings["kind"], classes, preprocessor, networks, predictor)
+        return cls(architecture, settings["kind"], classes, preprocessor, predictor, networks)

@@ -1,5 +1,6 @@
 """Turns rows into tensors, once, and builds the networks that read them."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,6 +14,8 @@ from dakit.interfaces.rows import Corpus, Kind, Rows
 from dakit.interfaces.step import TrainingData
 from dakit.recipe.schema import Architecture, Recipe
 from dakit.training.hardware import choose_device
+
+log = logging.getLogger(__name__)
 
 
 def check_kind(recipe: Architecture, kind: Kind) -> None:
@@ -41,6 +44,9 @@ def prepare(
         training.append(target)
     preprocessor: Preprocessor = recipe.encoder.build().preprocessor()
     preprocessor.fit(Corpus(training, others, background, made_up))
+    for role, rows in zip(("source", "target"), (training[0], target), strict=True):
+        if rows and (cut := preprocessor.truncated(rows)):
+            log.info("%d of %d %s rows are cut to the encoder's length.", cut, len(rows), role)
     device = choose_device(recipe.device)
 
     def tensors(rows: Rows) -> Batch:

@@ -1,7 +1,7 @@
 """The training loop."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from dakit.interfaces.network import Network, Preprocessor
 from dakit.interfaces.policies import Predictor
 from dakit.interfaces.step import TrainingData
 from dakit.recipe.schema import Recipe
-from dakit.training.folder import RunFolder
+from dakit.training.folder import HISTORY, RunFolder
 from dakit.training.hardware import keep_freed_memory
 from dakit.training.history import History, diverged
 from dakit.training.preparation import build_network
@@ -57,12 +57,12 @@ class Trainer:
     def start_stage(self, index: int, previous: StageRun | None = None) -> StageRun:
         return StageRun(self.recipe, index, self.networks, self.data, previous)
 
-    def train(self, folder: RunFolder, listener: Listener | None = None) -> list[Network]:
+    def train(self, folder: RunFolder, listeners: Sequence[Listener] = ()) -> list[Network]:
         """Go on from the folder's checkpoint, if it has one. Gives the networks to predict with."""
-        history = History(folder.history, self._resume(folder))
+        history = History(folder.file(HISTORY), self._resume(folder))
         while True:
             while not self.stage.done:
-                self._run_epoch(history, listener)
+                self._run_epoch(history, listeners)
                 folder.save_checkpoint(
                     {
                         "stage": self.stage.state(),
@@ -86,7 +86,7 @@ class Trainer:
         self.stage.load_state(checkpoint["stage"])
         return checkpoint["history"]
 
-    def _run_epoch(self, history: History, listener: Listener | None) -> None:
+    def _run_epoch(self, history: History, listeners: Sequence[Listener]) -> None:
         stage = self.stage
         label = f"{stage.stage.name} epoch {stage.epoch + 1}/{stage.train.epochs}".strip()
         if stage.epoch:
@@ -94,7 +94,7 @@ class Trainer:
         before, total = sum(self._budgets[: stage.index]), sum(self._budgets)
         for record in stage.train_epoch():
             history.add_step(stage.index, record)
-            if listener:
+            for listener in listeners:
                 listener(Status(label, before + record.progress.step + 1, total))
         history.flush()
         weights = [p.detach().sum() for group in stage.groups for p in group.parameters()]

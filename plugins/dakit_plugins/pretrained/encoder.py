@@ -1,5 +1,6 @@
 """A pretrained transformer as an encoder."""
 
+import re
 from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
@@ -17,6 +18,7 @@ from dakit_plugins.pretrained.pieces import Pieces
 
 # One more pass through the model costs about as much as this many tokens of padding.
 _TOKENS_A_PASS = 150
+_UNSAFE = re.compile("^_|implementation|auto_map|kernel(?!_size)|quantization")
 
 
 def length_groups(lengths: Any) -> Iterator[Any]:
@@ -49,10 +51,15 @@ class Transformer(dakit.TokenEncoder):
 
     def setup(self, preprocessor: Pieces) -> None:
         from transformers import AutoConfig, AutoModel
+        from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
+        if preprocessor.config["model_type"] not in MODEL_FOR_MASKED_LM_MAPPING_NAMES:
+            raise dakit.UserError(f"{self.name} is not a BERT-like encoder. Choose another model.")
         self.model = deepcopy(preprocessor.pretrained)
         if self.model is None:
-            config = AutoConfig.for_model(**preprocessor.config)
+            # A run may be a stranger's, and these settings could name code to fetch.
+            settings = {k: v for k, v in preprocessor.config.items() if not _UNSAFE.search(k)}
+            config = AutoConfig.for_model(**settings)
             self.model = AutoModel.from_config(config, trust_remote_code=False, dtype=torch.float32)
         self.model.pooler = None
         self.width, self.padding = (

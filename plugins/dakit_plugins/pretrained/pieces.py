@@ -78,6 +78,17 @@ class Pieces(dakit.Preprocessor):
             layout, {name: torch.from_numpy(values) for name, values in fields.items()}
         )
 
+    def truncated(self, rows: dakit.Rows) -> int:
+        if not hasattr(self, "fitted"):
+            self.fit(dakit.Corpus([rows]))
+        texts = (self.tokenizer.encode(text, add_special_tokens=False) for text in rows.texts)
+        return sum(len(text) > self.room for text in texts)
+
+    def spell(self, rows: dakit.Rows) -> list[str]:
+        return [
+            self.tokenizer.decode([piece], False) for piece in self(rows).tokens["piece"].tolist()
+        ]
+
     def _document(self, text: Any) -> dict[str, Any]:
         ids, head = text.ids, int(self.room * _HEAD_SHARE)
         if len(ids) > self.room:

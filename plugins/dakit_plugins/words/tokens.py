@@ -54,6 +54,7 @@ class Tokenised:
     lengths: NDArray[np.int64]
     marks: dict[str, NDArray[Any]]
     """Further values for each token."""
+    truncated: int
 
 
 # A run tokenises its rows to fit, to train and to predict; a comparison does so for many runs.
@@ -92,7 +93,11 @@ def _documents(rows: dakit.Rows, limits: Limits) -> Tokenised:
         keep = _since(starts, place) < limits.tokens
         keep &= _since(first, starts.cumsum()) < limits.sentences
     return Tokenised(
-        words, numbers[keep], np.bincount(row[keep]), {"starts_sentence": starts[keep]}
+        words,
+        numbers[keep],
+        np.bincount(row[keep]),
+        {"starts_sentence": starts[keep]},
+        len(np.unique(row[~keep])),
     )
 
 
@@ -104,6 +109,7 @@ def _since(marks: NDArray[np.bool_], counter: NDArray[Any]) -> NDArray[Any]:
 def _aspects(rows: dakit.Rows, limits: Limits) -> Tokenised:
     spellings: dict[str, int] = defaultdict(count().__next__)
     found, tags, distances, lengths = array("i"), array("b"), array("i"), []
+    truncated = 0
     parsed: dict[object, tuple[list[int], list[int], list[int], list[int]]] = {}
 
     for text, aspect, mentions in zip(rows.texts, rows.aspects, rows.mentions, strict=True):
@@ -115,6 +121,7 @@ def _aspects(rows: dakit.Rows, limits: Limits) -> Tokenised:
         numbers, starts, ends, text_tags = parsed[text, mentions]
         asked = covering(aspect, starts, ends)
         window = aspect_window(len(numbers), asked, limits.tokens, text[slice(*aspect)])
+        truncated += len(numbers) > limits.tokens
         found.extend(numbers[window])
         tags.extend(text_tags[window])
         distances.extend(range(window.start - asked.start, 0))
@@ -123,4 +130,4 @@ def _aspects(rows: dakit.Rows, limits: Limits) -> Tokenised:
         lengths.append(window.stop - window.start)
     distance = np.asarray(distances)
     marks = {"aspect": distance == 0, "distance": distance, "tag": np.asarray(tags)}
-    return Tokenised(*_distinct(spellings, np.asarray(found)), np.array(lengths), marks)
+    return Tokenised(*_distinct(spellings, np.asarray(found)), np.array(lengths), marks, truncated)

@@ -41,6 +41,13 @@ class Vocabulary(dakit.Preprocessor):
         tensors = {name: torch.from_numpy(values) for name, values in fields.items()}
         return dakit.Batch(dakit.Segments(tokenised.lengths), tensors)
 
+    def truncated(self, rows: dakit.Rows) -> int:
+        return tokenise(rows, self.limits).truncated
+
+    def spell(self, rows: dakit.Rows) -> list[str]:
+        tokenised = tokenise(rows, self.limits)
+        return [tokenised.words[number] for number in tokenised.numbers]
+
     def state(self) -> dict[str, Any]:
         return {"words": list(self.numbers), "seen": self.seen, "table": self.table}
 

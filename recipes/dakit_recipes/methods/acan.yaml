@@ -2,7 +2,7 @@ description: Adversarial category alignment (Qu et al. 2019)
 extends: naive
 heads: 2
 losses:
-  align: {type: mean-kl, weight: 1}
+  align: {type: mean-kl, weight: 0.2}
   gap: {type: head-discrepancy, weight: 0.1}
   graph: {type: neighbour-graph, weight: {type: gaussian-ramp, to: 1.5, epochs: 30}}
 phases:

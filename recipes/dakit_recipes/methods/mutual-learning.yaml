@@ -2,4 +2,4 @@ description: Two DANNs whose classifiers teach each other (Zhang et al. 2018), t
 extends: dann
 groups: 2
 losses:
-  mutual: {type: mutual-learning, weight: 1}
+  mutual: {type: mutual-learning, weight: 0.2}

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -168,3 +169,14 @@ def test_feature_columns_are_matched_by_name(dakit):
         == dakit("evaluate run reversed.csv --json").out
     )
     assert "feature column 'c'" in dakit("predict run fewer.csv", status=2).err
+
+
+def test_shared_and_overlong_rows_are_named_before_training(dakit):
+    done = dakit(f"{TRAIN} --target source.csv encoder.max_tokens=9")
+    assert re.search(
+        r"(?s)\d+ target rows are in the source too.*of 45 target rows are cut", done.err
+    )
+    Path("long.txt").write_text("short\n" + "word " * 60)
+    assert "1 rows, by naive" in dakit("data show long.txt --recipe naive").out
+    Path("empty.csv").write_text("text,aspect\n")
+    assert "no usable row" in dakit(f"{TRAIN} --target empty.csv --out other", status=2).err
