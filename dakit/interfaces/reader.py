@@ -32,7 +32,7 @@ class DataFile:
 
     @classmethod
     def at(cls, path: Path) -> Self:
-        return cls(str(path), partial(path.open, "rb"))
+        return cls(str(path), lambda: path.open("rb"))
 
     @property
     def suffixes(self) -> list[str]:

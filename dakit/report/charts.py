@@ -1,5 +1,6 @@
 """Small charts, as SVG images that a page can embed."""
 
+import re
 import warnings
 from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
@@ -8,14 +9,14 @@ from io import BytesIO
 from typing import Any
 
 import matplotlib
+from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#444444"]
 _STYLE: Any = {
-    "axes.prop_cycle": matplotlib.cycler(linestyle=["-", "--", ":"])
-    * matplotlib.cycler(color=_COLOURS),
+    "axes.prop_cycle": cycler(linestyle=["-", "--", ":"]) * cycler(color=_COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "font.size": 10,
@@ -35,6 +36,12 @@ class Chart:
     """A data URL."""
 
 
+def _short(name: str, length: int) -> str:
+    """A swept key goes by its last part."""
+    name = re.sub(r"(?<= )\S+\.(?=[\w-]+=)", "", name)
+    return name if len(name) <= length else name[: length - 1] + "…"
+
+
 def _chart(title: str, draw: Callable[[Axes], Mapping[str, Any]], height: float = 2.8) -> Chart:
     """`draw` returns the legend's entries."""
     # The browser sets the text, so a glyph that matplotlib lacks does no harm.
@@ -42,7 +49,7 @@ def _chart(title: str, draw: Callable[[Axes], Mapping[str, Any]], height: float 
         figure = Figure(figsize=(4.4, height), layout="constrained")
         entries = list(draw(figure.subplots()).items())[:_LEGEND_ENTRIES]
         if len(entries) > 1:
-            names = [name[:44] for name, _ in entries]
+            names = [_short(name, 44) for name, _ in entries]
             columns = max(44 // (max(map(len, names)) + 6), 1)
             figure.set_figheight(height + 0.22 * -(-len(names) // columns))
             handles = [handle for _, handle in entries]
@@ -83,7 +90,7 @@ def intervals(title: str, values: Mapping[str, tuple[float, float | None]], x: s
         axes.axvline(0, color="#999999", linewidth=1)
         for place, (mean, half) in enumerate(values.values()):
             axes.errorbar(mean, place, xerr=half, fmt="o", color=_COLOURS[0], capsize=3)
-        axes.set_yticks(range(len(values)), [name[-26:] for name in values])
+        axes.set_yticks(range(len(values)), [_short(name, 28) for name in values])
         axes.set(xlabel=x, ylim=(len(values) - 0.5, -0.5))
         return {}
 

@@ -27,7 +27,8 @@ def finite(subject: Subject, case: Any) -> None:
 
 def deterministic(subject: Subject, case: Any) -> None:
     expect_close(
-        *(subject.trial(case).run() for _ in range(2)),
+        subject.trial(case).run(),
+        subject.trial(case).run(),
         complaint="one seed gave {} and then {}; draw random numbers from torch's own generator",
         slack=0,
     )
@@ -46,7 +47,8 @@ def follows_dtype(subject: Subject, case: Any) -> None:
     for dtype, value in values.items():
         expect(value.dtype == dtype, f"on {dtype} input the result is {value.dtype}")
     if subject.trial(case).run(seed=1).equal(values[torch.float64]):
-        expect_close(*values.values(), complaint="float32 gives {} and float64 {}", slack=2e-3)
+        single, double = values.values()
+        expect_close(single, double, "float32 gives {} and float64 {}", slack=2e-3)
 
 
 def state_round_trip(subject: Subject, case: Any) -> None:

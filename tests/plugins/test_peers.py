@@ -1,5 +1,7 @@
 """Losses agree with skada's and pytorch-adapt's, as docs/methods.md says. Both are optional."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 from torch.testing import assert_close
@@ -12,6 +14,7 @@ from dakit_plugins.alignment.moments import Coral
 from dakit_plugins.alignment.transport import JointTransport, sliced_wasserstein
 from dakit_plugins.pseudo_labels.confidence import ClassConfusion, Entropy, NuclearNorm
 from dakit_plugins.pseudo_labels.heads import HeadDiscrepancy
+from tests.support import shipped, stage_of
 
 random = torch.Generator().manual_seed(0)
 S, T, S_LOGITS, T_LOGITS = (torch.randn(9, w, generator=random).double() for w in (5, 5, 3, 3))
@@ -69,3 +72,19 @@ def test_skadas_domain_loss(skada):
     # skada's discriminator gives the probability of "target".
     theirs = DANNLoss()(domain_pred_s=source.sigmoid(), domain_pred_t=target.sigmoid())
     assert_close(domain_loss(torch.neg, source, target), theirs)
+
+
+def test_pytorch_adapts_vat_given_one_seed_and_our_lengths(adapt):
+    stage = stage_of(shipped("vat", "features"), "features")
+    network, batch = stage.groups[0].network, stage.data.target
+
+    class OnValues(torch.nn.Module):
+        def forward(self, values):
+            return network(replace(batch, tokens={"values": values})).logits
+
+    torch.manual_seed(0)
+    theirs = adapt.VATLoss(xi=1, epsilon=2)(
+        batch.tokens["values"], network(batch).logits, OnValues()
+    )
+    torch.manual_seed(0)
+    assert_close(stage.groups[0].terms["smooth"].loss(network(batch), []), theirs)

@@ -49,10 +49,10 @@ class SelfTraining(dakit.PseudoLabel):
         for ours, theirs in zip(self.teacher.parameters(), step.network.parameters(), strict=True):
             if ours is not theirs:
                 ours.lerp_(theirs, 1 - self.decay)
-        for ours, theirs in zip(self.teacher.buffers(), step.network.buffers(), strict=True):
-            if ours.dim() < 2:
-                # Running statistics; tables of vectors never change.
-                ours.copy_(theirs)
+        for kept, current in zip(self.teacher.buffers(), step.network.buffers(), strict=True):
+            # Running statistics; tables of vectors never change.
+            if kept.dim() < 2:
+                kept.copy_(current)
 
     def stand_in(self, network: dakit.Network) -> dakit.Network:
         return self.teacher

@@ -55,7 +55,7 @@ def test_a_runs_page_has_every_section_and_users_text_stays_text(run_page):
     assert page.count("<small>allocation") == page.count("<small>attention") == 8
     assert "<script" not in page
     assert "&lt;script&gt;" in page
-    assert HOSTILE[:44] in chart_texts(page)
+    assert HOSTILE[:43] + "…" in chart_texts(page)
 
 
 def test_a_comparisons_page_has_gains_sweeps_and_curves(comparison_page):
@@ -63,7 +63,7 @@ def test_a_comparisons_page_has_gains_sweeps_and_curves(comparison_page):
     for part in ("Difference from base", "Sweep of losses.align.weight", "Chart: target → source"):
         assert part in page
     assert "<b>" not in page
-    assert "<b> losses.align.weight=1" in chart_texts(page)
+    assert "<b> weight=1" in chart_texts(page)
 
 
 def test_measuring_the_target_on_the_way_changes_no_weight(comparison_page, dakit, files):
