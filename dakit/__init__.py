@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dakit.estimator.adapter import DomainAdapter, load
+    from dakit.estimator.inputs import read
     from dakit.interfaces.batch import Batch, Segments
     from dakit.interfaces.cache import cached_arrays
     from dakit.interfaces.errors import UserError, require_extra
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
 _NAMES_BY_MODULE = {
     "estimator.adapter": "DomainAdapter load",
+    "estimator.inputs": "read",
     "interfaces.batch": "Batch Segments",
     "interfaces.cache": "cached_arrays",
     "interfaces.errors": "UserError require_extra",
@@ -55,7 +57,7 @@ __all__ = [
     "Predictor", "Preprocessor", "Progress", "PseudoLabel", "Reader", "Rows", "Schedule",
     "Segments", "Selector", "Setup", "Step", "Term", "TokenEncoder", "TrainingData", "UserError",
     "Vectors", "View", "accuracy", "cached_arrays", "cell_text", "from_text", "hookimpl", "load",
-    "macro_f1", "product_dtype", "require_extra",
+    "macro_f1", "product_dtype", "read", "require_extra",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

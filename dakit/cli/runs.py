@@ -4,7 +4,7 @@ import json
 import logging
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -116,7 +116,12 @@ def predict(
 def _output(path: Path | None) -> Iterator[Callable[[str], object]]:
     if path is not None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        # A device or pipe is written to, never replaced.
+        special = path.exists() and not path.is_file()
+        with (
+            nullcontext(path) if special else replacing(path.resolve()) as draft,
+            draft.open("w", encoding="utf-8", newline="") as file,
+        ):
             yield file.write
     elif sys.stdout.isatty():
         yield lambda lines: results(lines.removesuffix("\n"))
@@ -170,8 +175,9 @@ def report(
 ) -> None:
     """Write one self-contained HTML page that shows what happened."""
     from dakit.report.page import render
+    from dakit.training.folder import RunFolder
 
-    page, out = render(folder), out or folder / "report.html"
+    page, out = render(folder), out or RunFolder(folder).file("report.html")
     with _output(out) as write:
         write(page)
     results(str(out))

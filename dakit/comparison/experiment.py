@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import reduce
 from itertools import permutations, product
 from pathlib import Path, PurePath
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     BeforeValidator,
@@ -12,13 +12,12 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    model_validator,
 )
 
 from dakit.interfaces.errors import UserError, suggest
 from dakit.recipe.blocks import Block, as_blocks
 from dakit.recipe.resolve import lineage, merge
-from dakit.recipe.validation import Problem, Strict, invalid, validate
+from dakit.recipe.validation import Problem, Strict, validate
 
 Measure = Literal["accuracy", "macro_f1", "rmse", "distance_features", "distance_specific"]
 
@@ -85,13 +84,7 @@ class Experiment(Strict):
     quick: dict[str, Any] = {}
     """What `--quick` changes."""
 
-    @model_validator(mode="after")
-    def _check_names(self) -> Self:
-        if problems := list(self._name_problems()):
-            raise invalid(problems)
-        return self
-
-    def _name_problems(self) -> Iterator[Problem]:
+    def conflicts(self) -> Iterator[Problem]:
         for pair in self.pairs:
             if self._split(pair) is None:
                 yield ("pairs",), f"{pair} is not SOURCE:TARGET; {suggest(pair, self._all_pairs())}"

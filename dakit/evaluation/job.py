@@ -4,7 +4,6 @@ import logging
 import platform
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
@@ -19,10 +18,9 @@ from dakit.evaluation.metrics import unknown_labels
 from dakit.evaluation.outcome import Evaluation
 from dakit.interfaces.digest import digest
 from dakit.interfaces.errors import UserError
-from dakit.interfaces.files import write_text
 from dakit.interfaces.rows import Rows
 from dakit.recipe.schema import Recipe
-from dakit.training.folder import METRICS, RECIPE, RunFolder
+from dakit.training.folder import METRICS, RunFolder
 from dakit.training.model import Model
 from dakit.training.preparation import prepare
 from dakit.training.trainer import Listener, Trainer
@@ -100,24 +98,16 @@ class Job:
             rows, predicted = adapted.rows if adapted else None, [scored.rows] if scored else []
             preprocessor, data = prepare(self.recipe, source, rows, predicted, self.background)
             trainer = Trainer(self.recipe, preprocessor, data)
-            model_of = partial(
-                Model,
-                self.recipe,
-                source.training.rows.kind,
-                source.classes,
-                preprocessor,
-                trainer.predictor,
-            )
+            parts = (source.training.rows.kind, source.classes, preprocessor, trainer.predictor)
             with folder.claim(self._manifest(), resume):
                 if not folder.finished:
-                    write_text(folder.file(RECIPE), self.recipe.to_yaml())
-                    evaluation = Evaluation(folder, source, scored, model_of(trainer.networks))
+                    live = Model(self.recipe, *parts, trainer.networks)
+                    evaluation = Evaluation(folder, source, scored, live)
                     listeners = [*filter(None, [listener]), *evaluation.listeners(curve_points)]
-                    model = model_of(trainer.train(folder, listeners))
+                    model = Model(self.recipe, *parts, trainer.train(folder, listeners))
                     model.save(folder, data.source.part(slice(1)))
-                    folder.write_json(
-                        METRICS, evaluation.finish(model) | {"stages": trainer.outcomes}
-                    )
+                    metrics = evaluation.finish(model) | {"stages": trainer.outcomes}
+                    folder.write_json(METRICS, metrics)
         return folder.read_json(METRICS)
 
     def _manifest(self) -> dict[str, Any]:

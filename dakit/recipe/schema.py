@@ -18,7 +18,6 @@ from pydantic import (
     PositiveInt,
     ValidationError,
     WithJsonSchema,
-    model_validator,
 )
 
 from dakit.interfaces.errors import UserError, suggest
@@ -126,13 +125,7 @@ class Stage(Strict):
     train: Train
     phases: Annotated[list[Phase], Field(min_length=1)] = [Phase()]
 
-    @model_validator(mode="after")
-    def _check_names(self) -> Self:
-        if problems := list(self._name_problems()):
-            raise invalid(problems)
-        return self
-
-    def _name_problems(self) -> Iterator[Problem]:
+    def conflicts(self) -> Iterator[Problem]:
         if not self.losses:
             yield ("losses",), "there is nothing to minimise; add a loss"
         for name in self.losses:

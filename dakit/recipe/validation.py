@@ -56,10 +56,17 @@ class Strict(BaseModel):
     @classmethod
     def _word_errors(cls, data: Any, handler: Any) -> Any:
         try:
-            return handler(data)
+            model = handler(data)
         except ValidationError as error:
             keys = [field.alias or name for name, field in cls.model_fields.items()]
             raise invalid(problems_in(error, keys)) from error
+        if conflicts := list(model.conflicts()):
+            raise invalid(conflicts)
+        return model
+
+    def conflicts(self) -> Iterable[Problem]:
+        """Problems between keys that are each valid alone."""
+        return ()
 
 
 def validate(model: type[Model], block: Block, name: str) -> Model:

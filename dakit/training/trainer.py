@@ -7,11 +7,12 @@ from typing import Any
 
 import torch
 
+from dakit.interfaces.files import write_text
 from dakit.interfaces.network import Network, Preprocessor
 from dakit.interfaces.policies import Predictor
 from dakit.interfaces.step import TrainingData
 from dakit.recipe.schema import Recipe
-from dakit.training.folder import HISTORY, RunFolder
+from dakit.training.folder import HISTORY, RECIPE, RunFolder
 from dakit.training.hardware import keep_freed_memory
 from dakit.training.history import History, diverged
 from dakit.training.preparation import build_network
@@ -59,6 +60,7 @@ class Trainer:
 
     def train(self, folder: RunFolder, listeners: Sequence[Listener] = ()) -> list[Network]:
         """Go on from the folder's checkpoint, if it has one. Gives the networks to predict with."""
+        write_text(folder.file(RECIPE), self.recipe.to_yaml())
         history = History(folder.file(HISTORY), self._resume(folder))
         while True:
             while not self.stage.done:

@@ -1,6 +1,7 @@
 import gzip
+import tracemalloc
 import zipfile
-from io import BytesIO
+from io import BytesIO, StringIO
 
 import numpy as np
 import openpyxl
@@ -83,10 +84,12 @@ def zipped(name, content):
 
 @pytest.mark.parametrize("packing", ["", ".gz", ".zip"])
 @pytest.mark.parametrize("name", FORMS)
-def test_a_table_as_people_save_it(load, name, packing):
+def test_a_table_as_people_save_it(load, tmp_path, name, packing):
     packed = {"": FORMS[name], ".gz": gzip.compress(FORMS[name]), ".zip": zipped(name, FORMS[name])}
     domain = load(name + packing, packed[packing])
     assert (domain.rows.texts, domain.labels, domain.problems) == (TEXTS, ["5", "1", "3"], {})
+    frame, labels = dakit.read(tmp_path / (name + packing))
+    assert (tuple(frame["text"]), labels.tolist()) == (TEXTS, domain.labels)
 
 
 def test_a_table_with_no_header_or_no_quoting(load):
@@ -229,3 +232,27 @@ def test_any_bytes_give_a_table_or_a_users_error(entry, content):
     except dakit.UserError as error:
         outcome = str(error)
     assert outcome.startswith("file") if isinstance(outcome, str) else len(outcome) == 1
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_each_form_trains_and_predicts_like_the_clean_file(no_download, files, dakit, name):
+    for each in ("clean.csv", name):
+        (files / each).write_bytes(FORMS[each])
+    dakit(f"train naive --source {name} --validation clean.csv --out run encoder.vectors=random")
+    clean, ours = (
+        pd.read_csv(StringIO(dakit("predict run", each).out)) for each in ("clean.csv", name)
+    )
+    pd.testing.assert_frame_equal(ours.filter(regex="^p"), clean.filter(regex="^p"))
+    assert list(clean.filter(like="p_")) == ["p_1", "p_3", "p_5"]
+
+
+@pytest.mark.parametrize(("copies", "cause"), [(70, "unpacks to over"), (20, "a line may hold")])
+def test_a_bomb_is_refused_in_little_memory(load, copies, cause):
+    bomb = gzip.compress(b"x" * 2**24) * copies
+    tracemalloc.start()
+    try:
+        with pytest.raises(dakit.UserError, match=cause):
+            load("bomb.csv.gz", bomb)
+        assert tracemalloc.get_traced_memory()[1] < 200e6
+    finally:
+        tracemalloc.stop()

@@ -37,7 +37,7 @@ class Workbook(dakit.Reader):
 
         with parsing(file, "a workbook") as stream:
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-            yield from tables(file, _padded(_lines(self._sheet(file, book, names))), names)
+            yield from tables(file, _used_columns(_lines(self._sheet(file, book, names))), names)
 
     def _sheet(self, file: dakit.DataFile, book: Any, names: Collection[str]) -> Any:
         sheets = {sheet.title: sheet for sheet in book.worksheets}
@@ -63,11 +63,11 @@ def _lines(sheet: Any) -> Iterator[Line]:
         yield number, [dakit.cell_text(value).replace("_x000D_", "") for value in values]
 
 
-def _padded(lines: Iterator[Line]) -> Iterator[Line]:
-    """A sheet has no separator to get wrong, so notes to the right of a header are just cells."""
-    rows = list(lines)
-    width = max((len(cells) for _, cells in rows), default=0)
-    return ((number, cells + [""] * (width - len(cells))) for number, cells in rows)
+def _used_columns(lines: Iterator[Line]) -> Iterator[Line]:
+    """Equally wide rows: a sheet has no separator to get wrong, so a stray note is just a cell."""
+    rows = [(n, {i: c for i, c in enumerate(cells) if c}) for n, cells in lines if any(cells)]
+    used = sorted({column for _, cells in rows for column in cells})
+    return ((number, [cells.get(column, "") for column in used]) for number, cells in rows)
 
 
 class Parquet(dakit.Reader):

@@ -180,3 +180,13 @@ def test_shared_and_overlong_rows_are_named_before_training(dakit):
     assert "1 rows, by naive" in dakit("data show long.txt --recipe naive").out
     Path("empty.csv").write_text("text,aspect\n")
     assert "no usable row" in dakit(f"{TRAIN} --target empty.csv --out other", status=2).err
+
+
+def test_predict_on_a_header_alone_and_through_a_link(dakit):
+    dakit(TRAIN)
+    Path("none.csv").write_text("text,aspect\n")
+    Path("link.csv").symlink_to("real.csv")
+    dakit("predict run none.csv --out link.csv")
+    assert (
+        Path("real.csv").read_text() == "text,aspect,prediction,p_negative,p_neutral,p_positive\n"
+    )

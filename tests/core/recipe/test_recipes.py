@@ -1,11 +1,15 @@
+import json
+
 import jsonschema
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from dakit.interfaces.errors import UserError
 from dakit.recipe.blocks import read_block
 from dakit.recipe.json_schema import recipe_schema
 from dakit.recipe.resolve import parse_overrides
-from dakit.recipe.schema import load_recipe
+from dakit.recipe.schema import STAGE_KEYS, load_recipe
 from dakit.registry.catalog import catalog
 
 
@@ -129,3 +133,28 @@ def test_the_json_schema_accepts_shipped_recipes_and_refuses_typos():
         validator.validate(read_block(entry.path))
     assert not validator.is_valid({"losses": {"align": {"type": "coral", "wieght": 1}}})
     assert not validator.is_valid({"when": {"aspects": {"encoder": {"type": "hann"}}}})
+
+
+KEYS = st.sampled_from(
+    [*STAGE_KEYS, "type", "weight", "stages", "encoder", "over", "when", "aspects", "extends"]
+)
+VALUES = st.recursive(
+    st.sampled_from([None, True, -1, 0.5, "mmd", "ramp", "bilstm", "task"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@settings(max_examples=200)
+@given(
+    st.dictionaries(KEYS, VALUES, max_size=2),
+    st.dictionaries(st.lists(KEYS, min_size=1, max_size=3).map(".".join), VALUES, max_size=1),
+)
+def test_any_yaml_gives_a_recipe_or_a_users_error(tmp_path_factory, keys, overrides):
+    path = tmp_path_factory.getbasetemp() / "fuzz.yaml"
+    path.write_text(json.dumps({"extends": "dann"} | keys))
+    try:
+        outcome = load_recipe(path, "aspects", overrides).to_yaml()
+    except UserError as error:
+        outcome = str(error)
+    assert ":" in outcome
