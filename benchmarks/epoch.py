@@ -22,17 +22,17 @@ DAKIT = {
     "dakit": {},
     "dakit, float32": {"train.precision": "float32"},
 }
-PLAIN: dict[str, dict[str, dict[str, bool]]] = {
+PLAIN: dict[str, dict[str, dict[str, int]]] = {
     "difd": {
         "plain": {},
         "plain, recomputing features for the discriminator": {"fresh": True},
         "plain, frozen vectors": {"tune": False},
+        "plain, frozen vectors, one thread": {"tune": False, "threads": 1},
         "plain, frozen vectors, one pass": {"tune": False, "one_pass": True},
         "plain, frozen vectors, padding leaks": {"tune": False, "packed": False},
     },
     "daml": {
         "plain": {},
-        "plain, one pass a domain": {"one_pass": False},
         "plain, padding leaks": {"packed": False},
     },
 }
@@ -94,7 +94,8 @@ def run_dakit(pipe: Connection, method: str, overrides: dict[str, Any], out: Pat
     make_job(method, overrides | endless).run(out, listener=listen)
 
 
-def run_plain(pipe: Connection, method: str, options: dict[str, bool], data: Path) -> None:
+def run_plain(pipe: Connection, method: str, options: dict[str, int], data: Path) -> None:
+    torch.set_num_threads(options.pop("threads", torch.get_num_threads()))
     epoch: Callable[[], None] = getattr(plain, f"{method}_epoch")(torch.load(data), **options)
     turn = Turns(pipe)
     while True:

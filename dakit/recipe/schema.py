@@ -116,6 +116,8 @@ class Train(Strict):
     """A factor on the learning rate of every optimiser."""
     selector: Annotated[Part, PartOf(Selector)]
     clip_norm: PositiveFloat | None = None
+    threads: PositiveInt | None = None
+    """At most so many CPU threads take a step. Small steps are slower on more."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
 
 

@@ -13,7 +13,7 @@ from dakit.interfaces.policies import Predictor
 from dakit.interfaces.step import TrainingData
 from dakit.recipe.schema import Recipe
 from dakit.training.folder import HISTORY, RECIPE, RunFolder
-from dakit.training.hardware import keep_freed_memory
+from dakit.training.hardware import at_most_threads, keep_freed_memory
 from dakit.training.history import History, diverged
 from dakit.training.preparation import build_network
 from dakit.training.randomness import reseed
@@ -94,10 +94,11 @@ class Trainer:
         if stage.epoch:
             label += f", {stage.train.selector.name} {max(stage.selection.scores):.3f}"
         before, total = sum(self._budgets[: stage.index]), sum(self._budgets)
-        for record in stage.train_epoch():
-            history.add_step(stage.index, record)
-            for listener in listeners:
-                listener(Status(label, before + record.progress.step + 1, total))
+        with at_most_threads(stage.train.threads):
+            for record in stage.train_epoch():
+                history.add_step(stage.index, record)
+                for listener in listeners:
+                    listener(Status(label, before + record.progress.step + 1, total))
         history.flush()
         weights = [p.detach().sum() for group in stage.groups for p in group.parameters()]
         if not torch.stack(weights).isfinite().all():

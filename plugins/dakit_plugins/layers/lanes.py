@@ -13,7 +13,7 @@ import dakit
 
 def _round_up(count: int) -> int:
     """To one of a few sizes, since oneDNN compiles a kernel for each new shape."""
-    return count + -count % (1 << max(count.bit_length() - 4, 2))
+    return count + -count % (1 << max(count.bit_length() - 4, 1))
 
 
 @dataclass(frozen=True)

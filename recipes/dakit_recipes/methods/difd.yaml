@@ -17,3 +17,4 @@ train:
   optimizer: {type: adam, lr: 4e-3}
   lr_scale: {type: decay}
   selector: {type: source-macro-f1}
+  threads: 1

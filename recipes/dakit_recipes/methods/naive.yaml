@@ -24,3 +24,4 @@ when:
       optimizer: {lr: 4e-3}
       lr_scale: {type: decay}
       selector: {type: source-macro-f1}
+      threads: 1

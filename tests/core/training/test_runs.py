@@ -156,3 +156,15 @@ def test_a_run_trained_on_cuda_predicts_the_same_on_the_cpu(tmp_path, name, kind
         Model.load(tmp_path, d).probabilities(work.target.rows) for d in ("cpu", "cuda")
     )
     np.testing.assert_allclose(on_cpu, on_cuda, atol=2e-3)
+
+
+def test_a_thread_limit_holds_in_steps_and_is_lifted_after(tmp_path):
+    seen = set()
+    torch.set_num_threads(2)
+    try:
+        job(tiny("train: {threads: 1}")).run(
+            tmp_path, listener=lambda _: seen.add(torch.get_num_threads())
+        )
+        assert (seen, torch.get_num_threads()) == ({1}, 2)
+    finally:
+        torch.set_num_threads(1)
