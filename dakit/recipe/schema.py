@@ -117,7 +117,7 @@ class Train(Strict):
     selector: Annotated[Part, PartOf(Selector)]
     clip_norm: PositiveFloat | None = None
     threads: PositiveInt | None = None
-    """At most so many CPU threads take a step. Small steps are slower on more."""
+    """The most CPU threads for one operation in a step. Small ones are slower on more."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
 
 

@@ -102,3 +102,12 @@ def test_dropout_drops_its_rate_in_every_column_and_keeps_the_mean():
     assert_close((dropped == 0).float().mean(0), torch.full((8,), 0.3), atol=0.015, rtol=0)
     assert dropped.mean().item() == pytest.approx(1, abs=0.01)
     assert Dropout(0.3).eval()(torch.ones(5)).equal(torch.ones(5))
+
+
+def test_directions_side_by_side_equal_directions_in_turn():
+    def run(threads):
+        torch.manual_seed(0)
+        torch.set_num_threads(threads)
+        return ours_and_torchs(Recurrent(3, 4), "fused", [2, 5, 3], torch.float32)[0]
+
+    assert_close(run(2), run(1))

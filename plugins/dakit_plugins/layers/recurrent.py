@@ -12,6 +12,7 @@ import dakit
 from dakit_plugins.layers.cells import Cell, GruCell, LstmCell
 from dakit_plugins.layers.dense import dense, dtype_for
 from dakit_plugins.layers.lanes import Lanes
+from dakit_plugins.layers.side_by_side import side_by_side
 from dakit_plugins.layers.stepping import Stepping
 
 CellName = Literal["lstm", "gru"]
@@ -77,26 +78,35 @@ class Recurrent(nn.Module):
     def fused(self, vectors: Tensor, ids: Tensor, lanes: Lanes) -> Tensor:
         """oneDNN's whole-sequence LSTM. One more input, set in empty slots, closes the gates."""
         dtype = dtype_for(vectors)
-        slots = torch.from_numpy(lanes.step_of * lanes.width + lanes.lane_of)
-        index = torch.full((lanes.steps * lanes.width,), len(vectors)).index_copy_(0, slots, ids)
         table = F.pad(vectors.to(dtype), (0, 1, 0, 1))
         table[-1, -1] = 1
-        weights = []
-        for weight_ih, *others in self._weights():
-            weights += [torch.cat([weight_ih, self.clearing[:, None]], 1), *others]
-        zeros = table.new_zeros(self.directions, lanes.width, self.layer.hidden_size)
-        states, _, _ = torch.lstm(
-            table.index_select(0, index).view(lanes.steps, lanes.width, -1),
-            (zeros, zeros),
-            [weight.to(dtype) for weight in weights],
-            has_biases=True,
-            num_layers=1,
-            dropout=0.0,
-            train=torch.is_grad_enabled(),
-            bidirectional=self.directions == 2,
-            batch_first=False,
-        )
-        return _Unlaned.apply(states.flatten(0, 1), slots).to(vectors.dtype)
+        zeros = table.new_zeros(1, lanes.width, self.layer.hidden_size)
+
+        def one_direction(
+            table: Tensor, slots: Tensor, weight_ih: Tensor, *others: Tensor
+        ) -> Tensor:
+            index = torch.full((lanes.steps * lanes.width,), len(vectors)).index_copy_(
+                0, slots, ids
+            )
+            weights = [torch.cat([weight_ih, self.clearing[:, None]], 1), *others]
+            states, _, _ = torch.lstm(
+                table.index_select(0, index).view(lanes.steps, lanes.width, -1),
+                (zeros, zeros),
+                [weight.to(dtype) for weight in weights],
+                has_biases=True,
+                num_layers=1,
+                dropout=0.0,
+                train=torch.is_grad_enabled(),
+                bidirectional=False,
+                batch_first=False,
+            )
+            return _Unlaned.apply(states.flatten(0, 1), slots)
+
+        sides = [
+            (table, torch.from_numpy(steps * lanes.width + lanes.lane_of), *weights)
+            for steps, weights in zip(self._steps(lanes), self._weights(), strict=True)
+        ]
+        return torch.cat(side_by_side(one_direction, sides), 1).to(vectors.dtype)
 
     def stepped(self, vectors: Tensor, ids: Tensor, lanes: Lanes) -> Tensor:
         """Projects each vector once, then steps through the lanes."""
@@ -113,7 +123,7 @@ class Recurrent(nn.Module):
         table = torch.cat([projected.view(-1, len(self.clearing)), self.clearing[None]])
 
         direction = np.arange(self.directions)
-        step = np.where(direction, lanes.steps - 1 - lanes.step_of[:, None], lanes.step_of[:, None])
+        step = np.stack(self._steps(lanes), 1)
         slots = (step * self.directions + direction) * lanes.width + lanes.lane_of[:, None]
         index = np.full((lanes.steps, self.directions, lanes.width), len(table) - 1)
         index.reshape(-1)[slots] = ids.numpy()[:, None] * self.directions + direction
@@ -121,6 +131,10 @@ class Recurrent(nn.Module):
         states = Stepping.apply(table, torch.from_numpy(index), weight_hh, step_bias, self.cell)
         in_order = _Unlaned.apply(states.flatten(0, 2), torch.from_numpy(slots.ravel()))
         return in_order.view(len(ids), self.width)
+
+    def _steps(self, lanes: Lanes) -> list[Any]:
+        """For each direction, the step at which each token is read."""
+        return [lanes.step_of, lanes.steps - 1 - lanes.step_of][: self.directions]
 
     def _weights(self) -> list[list[Tensor]]:
         """For each direction: input weight, state weight, input bias, state bias."""
