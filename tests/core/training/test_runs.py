@@ -15,6 +15,7 @@ from dakit import TrainingData
 from dakit.data.made_up import made_up_domain
 from dakit.interfaces.errors import UserError
 from dakit.registry.catalog import catalog
+from dakit.report.page import render
 from dakit.training.model import Model
 from tests.support import history, job, same_weights, shipped, tiny, weights
 
@@ -141,10 +142,11 @@ def test_a_newer_format_asks_for_an_upgrade(tmp_path):
 @pytest.mark.parametrize(
     "run", sorted(Path(__file__).with_name("saved").glob("*")), ids=lambda p: p.name
 )
-def test_runs_saved_by_earlier_releases_predict_the_same(run):
+def test_saved_runs_of_each_format_predict_the_same_and_give_a_report(run):
     model, expected = Model.load(run), pd.read_csv(run / "target_predictions.csv")
     found = model.probabilities(made_up_domain("target", model.kind).rows)
     np.testing.assert_allclose(found, expected.filter(like="p_"), atol=1e-5)
+    assert "least certain" in render(run)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
