@@ -13,7 +13,7 @@ $(READY): pyproject.toml constraints.txt
 demo: $(READY)
 	rm -rf runs/demo
 	$(BIN)/dakit train difd --source examples/demo/cafes.csv --target examples/demo/phones.csv \
-		--out runs/demo encoder.over.over.vectors=random train.epochs=40
+		--out runs/demo encoder.over.over.vectors=random encoder.over.over.tune_vectors=true train.epochs=40
 	head -n 9 runs/demo/target_predictions.csv
 
 lint: $(READY)

@@ -84,7 +84,7 @@ def _divide(domain: Domain, hold: bool, seed: int, max_rows: int | None) -> tupl
 def _hold_out(domain: Domain, seed: int) -> tuple[Domain, Domain]:
     """A stratified tenth, with all rows of one text on one side."""
     rows_of_text: dict[object, list[int]] = defaultdict(list)
-    for row, text in enumerate(domain.rows.contents()):
+    for row, text in enumerate(domain.rows.texts or range(len(domain))):
         rows_of_text[text].append(row)
     texts_of_label: dict[str, list[list[int]]] = defaultdict(list)
     for rows in rows_of_text.values():

@@ -91,7 +91,7 @@ def test_the_virtual_adversary_finds_a_worse_direction_than_chance():
     stage = stage_of(tiny("{encoder: {dropout: 0}, losses: {v: virtual-adversary}}"))
     term, network, batch = stage.groups[0].terms["v"], stage.groups[0].network, stage.data.target
     noise = torch.randn(batch.layout.total, 16, generator=torch.Generator().manual_seed(0))
-    noise *= batch.layout.spread(2 / batch.layout.sum(noise.square().sum(1)).sqrt())[:, None]
+    noise *= batch.layout.spread(0.5 / batch.layout.sum(noise.square().sum(1)).sqrt())[:, None]
     nudged = network(replace(batch, tokens=batch.tokens | {"noise": noise}))
     assert (
         term.loss(network(batch), []) > 5 * teaching_loss(nudged.logits, network(batch).logits) > 0

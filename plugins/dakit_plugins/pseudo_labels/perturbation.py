@@ -20,7 +20,7 @@ class VirtualAdversary(dakit.PseudoLabel):
 
     properties = {"non-negative", "order-dependent"}
 
-    def __init__(self, radius: PositiveFloat = 2.0, probe: PositiveFloat = 1.0) -> None:
+    def __init__(self, radius: PositiveFloat = 0.5, probe: PositiveFloat = 0.5) -> None:
         super().__init__()
         self.radius, self.probe = radius, probe
 

@@ -1,4 +1,4 @@
 description: Virtual adversarial training on the target (Miyato et al. 2017)
 extends: naive
 losses:
-  smooth: {type: virtual-adversary, weight: {type: ramp, to: 1, epochs: 3}}
+  smooth: {type: virtual-adversary, weight: {type: ramp, to: 0.3, epochs: 3}}

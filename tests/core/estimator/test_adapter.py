@@ -83,6 +83,7 @@ def test_a_users_own_module_is_the_encoder(tmp_path):
     def build():
         return torch.nn.Sequential(torch.nn.Linear(5, 7), torch.nn.BatchNorm1d(7), torch.nn.Tanh())
 
+    torch.manual_seed(0)
     module = build()
     before = module[0].weight.clone()
     adapter = clone(DomainAdapter("dann", overrides=QUICK, encoder=module)).fit(
