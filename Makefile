@@ -35,4 +35,4 @@ test-all: lint peers
 
 bench: $(READY)
 	$(BIN)/python benchmarks/epoch.py difd
-	$(BIN)/python benchmarks/epoch.py daml --rows 2000 --rounds 3
+	$(BIN)/python benchmarks/epoch.py daml --rows 1000 --rounds 3
