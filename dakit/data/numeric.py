@@ -53,7 +53,8 @@ def table_rows(table: pd.DataFrame, columns: Columns, file: str) -> Rows:
 
 def finite_rows(rows: Rows) -> Any:
     """Whether each row is free of missing and infinite values."""
-    return np.isfinite((rows.features * 0).sum(1))
+    with np.errstate(invalid="ignore"):
+        return np.isfinite((rows.features * 0).sum(1))
 
 
 def _numbers(table: pd.DataFrame, name: str, file: str) -> Any:
