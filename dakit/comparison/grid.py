@@ -1,6 +1,5 @@
 """Plans an experiment's runs, and carries them out in parallel."""
 
-import json
 import logging
 import re
 from collections.abc import Iterator, Sequence
@@ -83,8 +82,9 @@ class Task:
         return self.folder, None
 
     def scores(self) -> dict[str, Any]:
-        metrics = RunFolder(self.folder).read_json(METRICS)
-        distances = json.loads((self.folder / _DISTANCES).read_bytes()) if self.distances else {}
+        folder = RunFolder(self.folder)
+        metrics = folder.read_json(METRICS)
+        distances = folder.read_json(_DISTANCES) if self.distances else {}
         return metrics["target"] | distances | {"collapsed": metrics["collapsed_to"] is not None}
 
 

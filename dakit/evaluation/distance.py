@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from dakit.evaluation.inspection import sample_ids
 from dakit.interfaces.rows import Rows
 from dakit.training.model import Model
 
@@ -41,7 +42,7 @@ def domain_distances(model: Model, source: Rows, target: Rows) -> dict[str, floa
 
 
 def _representations(model: Model, rows: Rows) -> dict[str, NDArray[Any]]:
-    sample = rows.take(np.random.default_rng(0).permutation(len(rows))[:_MOST_ROWS].tolist())
+    sample = rows.take(sample_ids(len(rows), _MOST_ROWS))
     found: dict[str, list[torch.Tensor]] = {}
     for batch in model.batches(sample):
         for view in model.networks[0].views(batch):
