@@ -1,4 +1,4 @@
-"""DIFD and DAML as one would write them in plain PyTorch. Nothing here uses dakit.
+"""DIFD, DAML and their baselines as one would write them in plain PyTorch. Nothing here uses dakit.
 
 Each `*_epoch` function builds its model and returns a function that trains for one epoch.
 `one_pass` sends both domains through the encoder together, and `packed=False` runs the LSTM over
@@ -37,6 +37,10 @@ def domain_loss(classifier: nn.Module, source: Tensor, target: Tensor) -> Tensor
         F.cross_entropy(classifier(features), torch.full((len(features),), domain))
         for domain, features in enumerate((source, target))
     )
+
+
+def reverse(features: Tensor) -> Tensor:
+    return features.detach() * 1.005 - features * 0.005
 
 
 def mlp(inputs: int, outputs: int) -> nn.Module:
@@ -143,35 +147,35 @@ class DamlGroup(nn.Module):
         return self.sentences(pad_sequence(encoded, batch_first=True), sentences)
 
 
+def documents(rows: list[dict[str, Any]], vectors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    sentences = list(chain.from_iterable(row["sentences"] for row in rows))
+    return (
+        F.embedding(pad_sequence(sentences, batch_first=True), vectors),
+        torch.tensor([len(sentence) for sentence in sentences]),
+        torch.tensor([len(row["sentences"]) for row in rows]),
+    )
+
+
 def daml_epoch(
-    data: dict[str, Any], one_pass: bool = True, packed: bool = True
+    data: dict[str, Any], method: str = "daml", packed: bool = True
 ) -> Callable[[], None]:
     """Only real sentences reach the word layer: documents are not padded with empty ones."""
-    groups = nn.ModuleList(DamlGroup(packed) for _ in range(2))
+    groups = nn.ModuleList(DamlGroup(packed) for _ in range(1 + (method == "daml")))
     optimizer = torch.optim.Adam(groups.parameters(), 1e-3)
-
-    def encode(rows: list[dict[str, Any]]) -> list[Tensor]:
-        sentences = list(chain.from_iterable(row["sentences"] for row in rows))
-        vectors = F.embedding(pad_sequence(sentences, batch_first=True), data["vectors"])
-        words = torch.tensor([len(sentence) for sentence in sentences])
-        counts = torch.tensor([len(row["sentences"]) for row in rows])
-        return [group(vectors, words, counts) for group in groups]
-
-    def reverse(features: Tensor) -> Tensor:
-        return features.detach() * 1.005 - features * 0.005
 
     def epoch() -> None:
         for source, target in paired_batches(data["source"], data["target"], 50, data["steps"]):
-            if one_pass:
-                halves = [d.split([len(source), len(target)]) for d in encode(source + target)]
-            else:
-                halves = list(zip(encode(source), encode(target), strict=True))
+            inputs = documents(source + target * (method != "naive"), data["vectors"])
+            halves = [group(*inputs).tensor_split([len(source)]) for group in groups]
             labels, loss = torch.stack([row["label"] for row in source]), torch.zeros(())
             for g, (group, (d_s, d_t)) in enumerate(zip(groups, halves, strict=True)):
-                taught = groups[1 - g].classifier(halves[1 - g][1]).softmax(1).detach()
                 loss += F.cross_entropy(group.classifier(d_s), labels)
-                loss += domain_loss(group.discriminator, reverse(d_s), reverse(d_t))
-                loss += F.kl_div(group.prober(d_t).log_softmax(1), taught, reduction="batchmean")
+                if method != "naive":
+                    loss += domain_loss(group.discriminator, reverse(d_s), reverse(d_t))
+                if method == "daml":
+                    taught = groups[1 - g].classifier(halves[1 - g][1]).softmax(1).detach()
+                    probed = group.prober(d_t).log_softmax(1)
+                    loss += F.kl_div(probed, taught, reduction="batchmean")
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()

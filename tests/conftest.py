@@ -1,7 +1,9 @@
 import os
+import re
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import settings
@@ -11,6 +13,7 @@ from dakit.cli import main
 from dakit.data.made_up import made_up_domain, made_up_table
 from dakit.registry.catalog import catalog
 from dakit_plugins.pretrained import pieces
+from dakit_plugins.pretrained.entailment import Entailment
 from dakit_plugins.words.hub import HubVectors
 from dakit_plugins.words.vectors import RandomVectors
 from tests.support import environment
@@ -39,11 +42,17 @@ def toys():
     catalog().add_file(Path(__file__).with_name("toys.py"))
 
 
+def _judge_by_opinion_words(judge, rows):
+    opinions = ("bad|awful", "there|described", "good|lovely")
+    return np.float32([[bool(re.search(words, text)) for words in opinions] for text in rows.texts])
+
+
 @pytest.fixture
 def no_download(monkeypatch):
-    """Shipped recipes get random vectors and a tiny transformer in place of the hub's."""
+    """Shipped recipes get random vectors, a tiny transformer and a list of words for the hub's."""
     corpus = Corpus([made_up_domain(role, "documents").rows for role in ("source", "target")])
     monkeypatch.setattr(pieces, "load_pretrained", lambda name: pieces._stand_in(corpus))
+    monkeypatch.setattr(Entailment, "ask", _judge_by_opinion_words)
     monkeypatch.setattr(HubVectors, "lookup", RandomVectors.lookup)
 
 

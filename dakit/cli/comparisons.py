@@ -21,6 +21,9 @@ app = Typer()
 
 Out = Annotated[Path, Option(metavar="DIR", help="For runs and tables; finished runs are reused.")]
 Jobs = Annotated[int | None, Option(min=1, help="Runs at a time; by default one a core, up to 4.")]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers do the runs.")
+]
 Quick = Annotated[bool, Option("--quick", help="Fewer rows, pairs and seeds.")]
 Seeds = Annotated[int | None, Option(min=1, help="Runs for each recipe and pair.")]
 Pairs = Annotated[list[str] | None, Option(metavar="A:B...", help="By default all pairs.")]
@@ -63,8 +66,13 @@ def compare(
     sweep: Annotated[
         list[str] | None, Option(metavar="KEY=V1,V2", help="Values to try; repeatable.")
     ] = None,
+    selector: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Picks a row without target labels; repeatable."),
+    ] = None,
     baseline: Annotated[str | None, Option(metavar="RECIPE", help="Show gains over it.")] = None,
     jobs: Jobs = None,
+    cluster: Cluster = None,
     quick: Quick = False,
     text_column: Column = None,
     label_column: Column = None,
@@ -80,6 +88,7 @@ def compare(
     overrides = parse_overrides(argument for argument in arguments if "=" in argument)
     swept = parse_overrides("{}=[{}]".format(*each.partition("=")[::2]) for each in sweep or ())
     flags = _flags(domains, pairs, seeds) | {"overrides": overrides, "sweep": swept}
+    flags["selectors"] = selector
     path = Path(recipes[0]) if len(recipes) == 1 else Path()
     if path.is_file() and "recipes" in (block := read_experiment(path)):
         flags["baseline"] = baseline
@@ -89,7 +98,7 @@ def compare(
         flags["recipes"] = listed
         flags["baseline"] = baseline and names_for(listed)[0]
     columns = options.columns(text_column, label_column, aspect_column)
-    _run({"results": (path.parent, _changed(block, quick, flags))}, out, jobs, columns)
+    _run({"results": (path.parent, _changed(block, quick, flags))}, out, jobs, cluster, columns)
 
 
 @app.command(cls=_WithLists)
@@ -105,6 +114,7 @@ def reproduce(
     pairs: Pairs = None,
     seeds: Seeds = None,
     jobs: Jobs = None,
+    cluster: Cluster = None,
     text_column: Column = None,
     label_column: Column = None,
     aspect_column: Column = None,
@@ -124,7 +134,7 @@ def reproduce(
         name + suffix: (folder, _changed(read_experiment(files[name]), quick, flags))
         for name in only or files
     }
-    _run(experiments, out, jobs, options.columns(text_column, label_column, aspect_column))
+    _run(experiments, out, jobs, cluster, options.columns(text_column, label_column, aspect_column))
 
 
 def _flags(domains: Domains, pairs: Pairs, seeds: Seeds) -> dict[str, Any]:
@@ -138,11 +148,16 @@ def _changed(block: "Block", quick: bool, flags: dict[str, Any]) -> "Block":
 
 
 def _run(
-    blocks: dict[str, tuple[Path, "Block"]], out: Path, jobs: int | None, columns: "Columns"
+    blocks: dict[str, tuple[Path, "Block"]],
+    out: Path,
+    jobs: int | None,
+    cluster: str | None,
+    columns: "Columns",
 ) -> None:
     """Every experiment is checked before the first is started."""
     from joblib import cpu_count
 
+    from dakit.comparison.cluster import carry_out_on
     from dakit.comparison.experiment import parse_experiment
     from dakit.comparison.grid import carry_out, plan
     from dakit.comparison.results import Results
@@ -156,7 +171,8 @@ def _run(
         minutes += len(new) * (experiments[name].minutes_a_run or 0)
         waiting |= new
     estimate = f", about {max(minutes / jobs, 1):.0f} min on recent x86 cores" if minutes else ""
-    errors(f"Runs to do: {len(waiting)}, {jobs} at a time{estimate}.")
+    where = f"on {cluster}" if cluster else f"{jobs} at a time{estimate}"
+    errors(f"Runs to do: {len(waiting)}, {where}.")
 
     failures: dict[Path, str] = {}
     done = set[Path]()
@@ -164,7 +180,8 @@ def _run(
         pending = [t for t in tasks.values() if not t.finished and t.folder not in failures]
         with progress() as report:
             report(name, len(done), len(waiting) or 1)
-            for folder, failure in carry_out(pending, jobs):
+            ending = carry_out_on(cluster, pending) if cluster else carry_out(pending, jobs)
+            for folder, failure in ending:
                 done.add(folder)
                 report(f"{name}: {len(done)} of {len(waiting)} runs", len(done), len(waiting))
                 if failure:

@@ -40,7 +40,7 @@ class _Handler(logging.Handler):
         errors(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
 
 
-def log_to_console() -> None:
+def log_to_console(level: int = logging.INFO) -> None:
     for name in ("dakit", "dakit_plugins"):
         logging.getLogger(name).handlers = [_Handler()]
-        logging.getLogger(name).setLevel(logging.INFO)
+        logging.getLogger(name).setLevel(level)

@@ -8,10 +8,10 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 from dakit.cli import options
-from dakit.cli.console import errors, results, table
+from dakit.cli.console import errors, log_to_console, results, table
 from dakit.cli.options import DATA_HELP, Column, Data, Device, Overrides, Plugins, Recipe, Run
 from dakit.cli.progress import progress
 from dakit.interfaces.errors import UserError
@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 @app.command()
 def train(
+    context: Context,
     recipe: Recipe,
     source: Annotated[
         list[str], Option(metavar="DATA", help=f"Labelled rows; repeatable. {DATA_HELP}")
@@ -49,13 +50,18 @@ def train(
     """Train a recipe, predict the target, and save the run."""
     from dakit.data.loading import load_domain
     from dakit.evaluation.job import Job
+    from dakit.interfaces import processes
     from dakit.recipe.resolve import locate, parse_overrides
     from dakit.recipe.schema import load_recipe
     from dakit.training.folder import MANIFEST, RunFolder
 
+    context.with_resource(processes.joined())
     path = locate(recipe)
     changes = parse_overrides(overrides or ()) | ({} if seed is None else {"seed": seed})
-    RunFolder(out).check_usable(resume)
+    if first := processes.is_first():
+        RunFolder(out).check_usable(resume)
+    else:
+        log_to_console(logging.ERROR)
     columns = options.columns(text_column, label_column, aspect_column)
     sources = [load_domain(source[0], columns)]
     kind = sources[0].rows.kind
@@ -64,11 +70,14 @@ def train(
     target_domain, validation_domain = (
         None if data is None else load_domain(data, columns, kind) for data in (target, validation)
     )
-    errors(f"{recipe}: {loaded.description}" if loaded.description else recipe)
+    log.info("%s", f"{recipe}: {loaded.description}" if loaded.description else recipe)
     for role, domain in (*(("Source", each) for each in sources), ("Target", target_domain)):
         if domain is not None:
-            errors(f"{role} {domain.summary()}")
+            log.info("%s %s", role, domain.summary())
     job = Job.of(loaded, sources, target_domain, validation_domain, columns)
+    if not first:
+        job.assist()
+        return
     try:
         with progress() as show:
             metrics = job.run(out, resume, lambda at: show(at.label, at.steps, at.total_steps))

@@ -15,7 +15,9 @@ from pydantic import (
 )
 
 from dakit.interfaces.errors import UserError, suggest
+from dakit.interfaces.policies import Selector
 from dakit.recipe.blocks import Block, as_blocks
+from dakit.recipe.parts import Part, PartOf
 from dakit.recipe.resolve import lineage, merge
 from dakit.recipe.validation import Problem, Strict, validate
 
@@ -69,6 +71,10 @@ class Experiment(Strict):
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     baseline: str | None = None
     overrides: dict[str, Any] = {}
+    target_rows: Annotated[int, Field(ge=2)] | None = None
+    """Use one fixed sample of each target, to save time."""
+    selectors: list[Annotated[Part, PartOf(Selector)]] = []
+    """Each picks one row for each pair and seed, without target labels."""
     shared_corpus: bool = False
     """Learn word vectors once, from the texts of all the domains."""
     measures: list[Measure] = ["accuracy", "macro_f1", "rmse"]

@@ -60,6 +60,10 @@ class Task:
         measured = not self.distances or (self.folder / _DISTANCES).exists()
         return measured and RunFolder(self.folder).finished
 
+    def job(self) -> Job:
+        recipe = recipe_from(as_blocks(self.recipe, "recipe"), "recipe")
+        return Job(recipe, [self.source], self.target, None, self.background, self.columns)
+
     def carry_out(self, plugin_files: Sequence[Path]) -> tuple[Path, str | None]:
         """Gives the folder and, if the run failed, why."""
         try:
@@ -67,9 +71,8 @@ class Task:
                 catalog().add_file(file)
             folder = RunFolder(self.folder)
             if not folder.finished:
-                recipe = recipe_from(as_blocks(self.recipe, "recipe"), "recipe")
-                job = Job(recipe, [self.source], self.target, None, self.background, self.columns)
-                job.run(self.folder, resume=True, curve_points=self.curve_points)
+                shared = self.folder.parents[1] / "shared-stages"
+                self.job().run(self.folder, True, curve_points=self.curve_points, shared=shared)
             if self.distances:
                 found = domain_distances(
                     Model.load(self.folder), self.source.rows, self.target.rows
@@ -119,7 +122,7 @@ def plan(experiment: Experiment, home: Path, out: Path, columns: Columns) -> dic
     for seed in range(experiment.seeds):
         for pair in experiment.source_target_pairs():
             source = domain(pair[0])
-            target = domain(pair[1], source.rows.kind)
+            target = domain(pair[1], source.rows.kind).sample(experiment.target_rows, 0)
             roles = zip(("data.source_labels", "data.target_labels"), pair, strict=True)
             maps = {key: experiment.domains[name].labels for key, name in roles}
             for row, variant in experiment.rows():

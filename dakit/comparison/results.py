@@ -11,6 +11,7 @@ import pandas as pd
 from dakit.comparison.experiment import Experiment
 from dakit.comparison.formats import to_latex, to_markdown
 from dakit.comparison.grid import Cell, Task
+from dakit.comparison.picking import selector_scores
 from dakit.comparison.summary import Table, notes, summarise
 from dakit.evaluation.curve import CURVE
 from dakit.evaluation.predictions import write_csv
@@ -31,9 +32,11 @@ class Results:
         cls, experiment: Experiment, tasks: Mapping[Cell, Task], failures: Mapping[Path, str]
     ) -> Self:
         lines, curves = [], []
+        finished = {cell: task for cell, task in tasks.items() if task.folder not in failures}
+        selected = selector_scores(experiment.selectors, finished)
         for cell, task in tasks.items():
             failure = failures.get(task.folder)
-            scores = {} if failure else task.scores()
+            scores = {} if failure else task.scores() | selected.get(cell, {})
             lines.append(asdict(cell) | scores | {"failure": failure, "run": task.folder.name})
             if not failure and (task.folder / CURVE).exists():
                 place = {"row": cell.row, "pair": f"{cell.source} → {cell.target}"}

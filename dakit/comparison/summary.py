@@ -43,7 +43,28 @@ def paired_interval(gains: pd.Series) -> float | None:
 def summarise(experiment: Experiment, runs: pd.DataFrame) -> list[Table]:
     """`runs` has a line for each run: its row, pair, seed, failure and scores."""
     measures = [m for m in experiment.measures if m in runs and runs[m].notna().any()]
-    return [_Summary(experiment, runs, measure).table() for measure in measures]
+    summaries = [_Summary(experiment, runs, measure) for measure in measures]
+    tables = [summary.table() for summary in summaries]
+    names = [part.name for part in experiment.selectors if f"selector {part.name}" in runs]
+    if names and summaries:
+        picks = {name: picked(runs, name) for name in names}
+        tables += [_picks_table(picks), summaries[0].regrets(picks)]
+    return tables
+
+
+def picked(runs: pd.DataFrame, selector: str) -> pd.DataFrame:
+    """For each pair and seed, the run that the selector scores highest."""
+    scores = runs.dropna(subset=f"selector {selector}").groupby(["pair", "seed"], sort=False)
+    return runs.loc[scores[f"selector {selector}"].idxmax()]
+
+
+def _picks_table(picks: dict[str, pd.DataFrame]) -> Table:
+    rows = [
+        [name, pair.replace(":", " → "), " / ".join(dict.fromkeys(runs["row"]))]
+        for name, chosen in picks.items()
+        for pair, runs in chosen.groupby("pair", sort=False)
+    ]
+    return Table("Picked without target labels", [["selector", "pair", "pick"], *rows])
 
 
 def notes(experiment: Experiment, runs: pd.DataFrame) -> list[str]:
@@ -90,6 +111,18 @@ class _Summary:
             scored = self.runs.groupby(["pair", "seed"], sort=False)[majority].first().reset_index()
             rows.append(["majority class", *self._cells(scored.assign(collapsed=False), majority)])
         return Table(self.title, rows, means, gains)
+
+    def regrets(self, picks: dict[str, pd.DataFrame]) -> Table:
+        """How far each selector's pick falls short of the best run, and the mean run does."""
+        values = self._values(self.runs, self.measure).groupby(["pair", "seed"])
+        best = values.max() if self.measure in ("accuracy", "macro_f1") else values.min()
+        chosen = {name: self._values(runs, self.measure) for name, runs in picks.items()}
+        rows = [["", *(pair.replace(":", " → ") for pair in self.pairs), "mean"]]
+        for name, scores in (chosen | {"a pick at random": values.mean()}).items():
+            by_pair = (best - scores).abs().groupby("pair").mean()[self.pairs]
+            means = [*by_pair, by_pair.mean(skipna=False)]
+            rows.append([name, *(self._spread(pd.Series([mean])) for mean in means)])
+        return Table(f"Regret: {self.title}", rows)
 
     def _values(self, runs: pd.DataFrame, column: str) -> pd.Series:
         return runs.set_index(["pair", "seed"])[column].astype(float) * self.factor

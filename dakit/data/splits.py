@@ -40,7 +40,12 @@ class Source:
 
     @classmethod
     def of(
-        cls, domains: Sequence[Domain], validation: Domain | None, seed: int, max_rows: int | None
+        cls,
+        domains: Sequence[Domain],
+        validation: Domain | None,
+        seed: int,
+        max_rows: int | None,
+        max_validation_rows: int | None = None,
     ) -> Self:
         """Validates on `validation`, else on each domain's `dev`, `test` or held-out tenth."""
         parts = [_divide(domain, validation is None, seed, max_rows) for domain in domains]
@@ -61,6 +66,8 @@ class Source:
                     f"{part.name}: the validation label {label!r} is in no training row. "
                     "Correct it, or rename it with data.source_labels."
                 )
+        share = max_validation_rows and -(-max_validation_rows // len(held_out))
+        held_out = [part.sample(share, seed) for part in held_out]
         return cls(Labelled.join(training), Labelled.join(held_out), classes, [*map(len, training)])
 
 

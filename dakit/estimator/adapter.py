@@ -21,7 +21,6 @@ from dakit.estimator import own_module
 from dakit.estimator.inputs import as_domain, text_table
 from dakit.evaluation.job import Job
 from dakit.interfaces.errors import UserError
-from dakit.interfaces.files import replacing
 from dakit.interfaces.rows import Rows
 from dakit.interfaces.spreadsheet import cell_text
 from dakit.recipe.resolve import locate
@@ -92,11 +91,7 @@ class DomainAdapter(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: 
         """Write the run folder, which `dakit.load` and the commands open."""
         check_is_fitted(self)
         RunFolder(Path(path)).check_usable(resume=False)
-        Path(path).mkdir(parents=True, exist_ok=True)
-        # The metrics mark a run as finished, so they go last.
-        for name in sorted(self._files, key=METRICS.__eq__):
-            with replacing(Path(path, name)) as draft:
-                draft.write_bytes(self._files[name])
+        RunFolder(Path(path)).write_files(self._files)
 
     def _overrides(self) -> dict[str, Any]:
         seed = self.random_state
@@ -110,9 +105,7 @@ class DomainAdapter(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: 
         folder = RunFolder(path)
         with own_module.providing(self.encoder):
             self._model = Model.load(path)
-        self._files = {
-            p.name: folder.file(p.name).read_bytes() for p in path.glob("[!.]*") if p.is_file()
-        }
+        self._files = folder.read_files()
         with folder.reading(MANIFEST):
             self._columns = Columns(**folder.manifest()["columns"])
         self.metrics_ = folder.read_json(METRICS)

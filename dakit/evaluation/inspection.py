@@ -18,6 +18,8 @@ from dakit.training.model import Model
 FINDINGS = "inspection.json"
 FEATURES = "inspection.safetensors"
 _SAMPLE_ROWS = 400
+# Long texts are slow to encode, so fewer are drawn.
+_SAMPLE_CHARACTERS, _FEWEST_ROWS = 60_000, 100
 _DOUBTFUL_ROWS = 12
 _EXAMPLES = 8
 _TEXT_LENGTH = 400
@@ -26,6 +28,12 @@ _EXAMPLE_TOKENS = 120
 
 def sample_ids(rows: int, most: int = _SAMPLE_ROWS) -> list[int]:
     return np.random.default_rng(0).permutation(rows)[:most].tolist()
+
+
+def _drawn(rows: Rows) -> list[int]:
+    ids = sample_ids(len(rows))
+    lengths = np.cumsum([len(rows.texts[row]) if rows.texts else 0 for row in ids])
+    return ids[: max(int((lengths <= _SAMPLE_CHARACTERS).sum()), _FEWEST_ROWS)]
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,7 @@ class Inspection:
         """The first group's features on a sample of each domain."""
         domains = {"source": self.source.rows, "target": self.target.rows}
         return {
-            f"{role}_{when}": model.features(rows.take(sample_ids(len(rows))), groups=1)
+            f"{role}_{when}": model.features(rows.take(_drawn(rows)), groups=1)
             for role, rows in domains.items()
         }
 
@@ -54,8 +62,8 @@ class Inspection:
             probabilities.argmax(1),
         )
         arrays = before | self.features(model, "after")
-        arrays["source_classes"] = source[sample_ids(len(source))]
-        arrays["target_classes"] = predicted[sample_ids(len(predicted))]
+        arrays["source_classes"] = source[_drawn(self.source.rows)]
+        arrays["target_classes"] = predicted[_drawn(self.target.rows)]
         with replacing(folder.file(FEATURES)) as draft:
             draft.write_bytes(save(arrays))
         sureness = probabilities.max(1)

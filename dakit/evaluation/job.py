@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import torch
@@ -16,10 +17,14 @@ from dakit.data.loading import load_domain
 from dakit.data.splits import Source
 from dakit.evaluation.metrics import unknown_labels
 from dakit.evaluation.outcome import Evaluation
+from dakit.interfaces import processes
 from dakit.interfaces.digest import digest
 from dakit.interfaces.errors import UserError
+from dakit.interfaces.network import Preprocessor
 from dakit.interfaces.rows import Rows
+from dakit.interfaces.step import TrainingData
 from dakit.recipe.schema import Recipe
+from dakit.training.duration import estimate_seconds, in_words
 from dakit.training.folder import METRICS, RunFolder
 from dakit.training.model import Model
 from dakit.training.preparation import prepare
@@ -67,7 +72,9 @@ class Job:
         if validation is not None:
             validation = validation.relabelled(data.source_labels)
         sources = [source.relabelled(data.source_labels) for source in self.sources]
-        return Source.of(sources, validation, self.recipe.seed, data.max_rows)
+        return Source.of(
+            sources, validation, self.recipe.seed, data.max_rows, data.max_validation_rows
+        )
 
     def split_target(self) -> tuple[Domain, Domain] | None:
         """The rows to adapt on, and the rows to score."""
@@ -77,8 +84,9 @@ class Job:
             raise UserError(f"The target has no usable row. {self.target.summary()}.")
         target = self.target.relabelled(self.recipe.data.target_labels)
         pool = target.split("train") if target.scored_split else target
-        adapted = pool.sample(self.recipe.data.max_rows, self.recipe.seed)
-        return adapted, target.split(target.scored_split) if target.scored_split else adapted
+        pool = pool.sample(self.recipe.data.max_rows, self.recipe.seed)
+        adapted = pool.sample(self.recipe.data.max_adapted_rows, self.recipe.seed)
+        return adapted, target.split(target.scored_split) if target.scored_split else pool
 
     def run(
         self,
@@ -86,29 +94,57 @@ class Job:
         resume: bool = False,
         listener: Listener | None = None,
         curve_points: int = 0,
+        shared: Path | None = None,
     ) -> dict[str, Any]:
-        """Gives the run's metrics."""
+        """Gives the run's metrics. With a `listener`, someone waits, and is told for how long."""
         folder = RunFolder(out)
         folder.check_usable(resume)
+        with torch.random.fork_rng():
+            source, scored, preprocessor, data = self._prepare()
+            if listener and not folder.finished and processes.count() == 1:
+                spare = Trainer(self.recipe, preprocessor, data)
+                seconds = estimate_seconds(spare, len(scored or ()))
+                log.info("On this machine the whole run takes %s.", in_words(seconds))
+                del spare
+            trainer = Trainer(self.recipe, preprocessor, data)
+            parts = (source.training.rows.kind, source.classes, preprocessor, trainer.predictor)
+            with folder.claim(self._manifest(), resume):
+                if self._start(finished=folder.finished):
+                    with processes.alone():
+                        live = Model(self.recipe, *parts, trainer.networks)
+                        evaluation = Evaluation(folder, source, scored, live)
+                    listeners = [*filter(None, [listener]), *evaluation.listeners(curve_points)]
+                    model = Model(self.recipe, *parts, trainer.train(folder, listeners, shared))
+                    with processes.alone():
+                        model.save(folder, data.source.part(slice(1)))
+                        metrics = evaluation.finish(model) | {"stages": trainer.outcomes}
+                    folder.write_json(METRICS, metrics)
+        return folder.read_json(METRICS)
+
+    def assist(self) -> None:
+        """The part in `run` of each process but the first. It leaves no file."""
+        *_, preprocessor, data = self._prepare()
+        trainer = Trainer(self.recipe, preprocessor, data)
+        if self._start():
+            with TemporaryDirectory() as scratch:
+                trainer.train(RunFolder(Path(scratch)))
+
+    def _prepare(self) -> tuple[Source, Domain | None, Preprocessor, TrainingData]:
+        """The second is the target's rows to score."""
         source = self.split_source()
         adapted, scored = self.split_target() or (None, None)
         if scored:
             _warn_about(scored, source)
-        with torch.random.fork_rng():
-            rows, predicted = adapted.rows if adapted else None, [scored.rows] if scored else []
-            preprocessor, data = prepare(self.recipe, source, rows, predicted, self.background)
-            trainer = Trainer(self.recipe, preprocessor, data)
-            parts = (source.training.rows.kind, source.classes, preprocessor, trainer.predictor)
-            with folder.claim(self._manifest(), resume):
-                if not folder.finished:
-                    live = Model(self.recipe, *parts, trainer.networks)
-                    evaluation = Evaluation(folder, source, scored, live)
-                    listeners = [*filter(None, [listener]), *evaluation.listeners(curve_points)]
-                    model = Model(self.recipe, *parts, trainer.train(folder, listeners))
-                    model.save(folder, data.source.part(slice(1)))
-                    metrics = evaluation.finish(model) | {"stages": trainer.outcomes}
-                    folder.write_json(METRICS, metrics)
-        return folder.read_json(METRICS)
+        rows, predicted = adapted.rows if adapted else None, [scored.rows] if scored else []
+        return source, scored, *prepare(self.recipe, source, rows, predicted, self.background)
+
+    def _start(self, finished: bool = False) -> bool:
+        """Whether there is training left, once the processes are known to have the same job."""
+        if processes.count() > 1:
+            finished, hashes = processes.from_first(lambda: (finished, self.hashes()))
+            for what in (what for what, own in self.hashes().items() if own != hashes[what]):
+                raise UserError(f"This process has another {what} than the first. Make them alike.")
+        return not finished
 
     def _manifest(self) -> dict[str, Any]:
         plugins = {part.entry.plugin for part in self.recipe.parts()}

@@ -132,18 +132,26 @@ class Batch:
     """Tensors with one entry a token, as `layout` describes."""
     rows: dict[str, Tensor] = field(default_factory=dict)
     """Tensors with one entry a row."""
+    host_flags: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
+    """Away from the CPU, copies of the boolean `tokens`."""
 
     def __len__(self) -> int:
         return len(self.layout)
 
+    def flags(self, name: str) -> NDArray[np.bool_]:
+        """A boolean tensor of `tokens`, with no wait for the device."""
+        return self.host_flags[name] if name in self.host_flags else self.tokens[name].cpu().numpy()
+
     def take(self, ids: Indices) -> Self:
         """The given rows, in that order."""
         layout = Segments(self.layout.lengths[ids], self.layout.device)
-        items, rows = layout.tensor(layout.ranges(self.layout.offsets[ids])), layout.tensor(ids)
+        places = layout.ranges(self.layout.offsets[ids])
+        items, rows = layout.tensor(places), layout.tensor(ids)
         return type(self)(
             layout,
             {name: value.index_select(0, items) for name, value in self.tokens.items()},
             {name: value.index_select(0, rows) for name, value in self.rows.items()},
+            {name: value[places] for name, value in self.host_flags.items()},
         )
 
     def part(self, rows: slice) -> Self:
@@ -153,13 +161,16 @@ class Batch:
             Segments(self.layout.lengths[rows], self.layout.device),
             {name: value[items] for name, value in self.tokens.items()},
             {name: value[rows] for name, value in self.rows.items()},
+            {name: value[items] for name, value in self.host_flags.items()},
         )
 
     def to(self, device: torch.device) -> Self:
+        flags = [name for name, value in self.tokens.items() if value.dtype == torch.bool]
         return type(self)(
             Segments(self.layout.lengths, device),
             {name: value.to(device) for name, value in self.tokens.items()},
             {name: value.to(device) for name, value in self.rows.items()},
+            {name: self.flags(name) for name in flags if device.type != "cpu"},
         )
 
     @classmethod
@@ -170,4 +181,8 @@ class Batch:
             Segments(np.concatenate([part.layout.lengths for part in parts]), first.layout.device),
             {name: torch.cat([part.tokens[name] for part in parts]) for name in first.tokens},
             {name: torch.cat([part.rows[name] for part in parts]) for name in first.rows},
+            {
+                name: np.concatenate([part.flags(name) for part in parts])
+                for name in first.host_flags
+            },
         )

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dakit.interfaces import processes
 from dakit.interfaces.batch import Batch
 from dakit.interfaces.rows import Corpus, Rows
 
@@ -172,7 +173,8 @@ class Network(nn.Module):
         try:
             for start, stop in zip(starts, [*starts[1:], len(batch)], strict=True):
                 with torch.no_grad():
-                    view = self(batch.part(slice(start, stop)))
+                    part = batch.part(slice(start, stop))
+                    view = self.classify(part, processes.encode(self.encoder, part))
                 yield view
         finally:
             self.train(training)

@@ -50,7 +50,7 @@ class Predictor(nn.Module):
         return logits.softmax(-1).mean(0)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Candidate:
     """One group at the end of an epoch. Each view is computed when first read."""
 

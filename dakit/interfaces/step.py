@@ -9,6 +9,7 @@ from torch import Tensor
 from dakit.interfaces.batch import Batch
 from dakit.interfaces.errors import UserError
 from dakit.interfaces.network import Head, Network, View
+from dakit.interfaces.rows import Corpus
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,9 @@ class TrainingData:
     """Empty if the recipe does not adapt."""
     source_sizes: Sequence[int] = ()
     """How many of the source rows come from each of several sources, in order."""
+    class_names: Sequence[str] = ()
+    corpus: Corpus = field(default_factory=lambda: Corpus(()))
+    """Its `training` holds the source and the target as they were read."""
 
 
 @dataclass(frozen=True)

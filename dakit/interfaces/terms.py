@@ -52,6 +52,13 @@ class Term(nn.Module, ABC):
     def setup(self, setup: Setup) -> None:
         """Check what the term needs, and build layers and state."""
 
+    def before_stage(self) -> None:
+        """Slow preparation, which checks and a resumed stage skip. Keep its result in buffers."""
+
+    def seconds_before_stage(self) -> float:
+        """About how long `before_stage` will take."""
+        return 0.0
+
     @abstractmethod
     def forward(self, step: Step) -> Tensor: ...
 

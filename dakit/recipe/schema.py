@@ -107,6 +107,8 @@ class Train(Strict):
     epochs: PositiveInt = 20
     epoch_length: Literal["source", "smaller"] = "source"
     """An epoch is one pass over the source, or over the smaller domain."""
+    min_epoch_steps: PositiveInt = 1
+    """A small source is passed over more than once."""
     max_epoch_steps: PositiveInt | None = None
     patience: PositiveInt | None = None
     warmup: NonNegativeFloat | None = None
@@ -126,6 +128,11 @@ class Stage(Strict):
     losses: Annotated[dict[str, LossField], BeforeValidator(_drop_nulls)]
     train: Train
     phases: Annotated[list[Phase], Field(min_length=1)] = [Phase()]
+
+    @property
+    def adapts(self) -> bool:
+        parts = self.train.selector, *(loss.term for loss in self.losses.values())
+        return any(part.build().uses_target for part in parts)
 
     def conflicts(self) -> Iterator[Problem]:
         if not self.losses:
@@ -150,6 +157,9 @@ class Data(Strict):
     target_labels: dict[str, str | int | float] = {}
     max_rows: Annotated[int, Field(ge=2)] | None = None
     """Use a seeded sample of each domain."""
+    max_adapted_rows: Annotated[int, Field(ge=2)] | None = None
+    """Training sees a seeded sample of the target. All its rows are still predicted."""
+    max_validation_rows: PositiveInt | None = None
     corpus: list[str] = []
     """Data from whose texts word vectors are learnt, in place of the run's own."""
 
@@ -178,11 +188,7 @@ class Recipe(Architecture):
     @property
     def adapts(self) -> bool:
         """Whether training reads the target at all."""
-        return any(
-            part.build().uses_target
-            for stage in self.stages
-            for part in (stage.train.selector, *(loss.term for loss in stage.losses.values()))
-        )
+        return any(stage.adapts for stage in self.stages)
 
     def parts(self) -> list[Part]:
         roots: list[Part | float] = [self.encoder, self.head, self.predictor]

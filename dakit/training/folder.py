@@ -1,7 +1,7 @@
 """The files of a run."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
@@ -20,7 +20,7 @@ RECIPE = "recipe.yaml"
 METRICS = "metrics.json"
 HISTORY = "history.jsonl"
 PREDICTIONS = "target_predictions.csv"
-_CHECKPOINT = "checkpoint.pt"
+CHECKPOINT = "checkpoint.pt"
 _LOCK = ".lock"
 
 
@@ -69,7 +69,7 @@ class RunFolder:
                         "Repeat the first command, or use a new --out."
                     )
             yield
-            self.file(_CHECKPOINT).unlink(missing_ok=True)
+            self.file(CHECKPOINT).unlink(missing_ok=True)
 
     def manifest(self) -> dict[str, Any]:
         if not (self.path / MANIFEST).is_file():
@@ -104,12 +104,24 @@ class RunFolder:
     def write_json(self, name: str, content: dict[str, Any]) -> None:
         write_text(self.file(name), json.dumps(content, indent=2) + "\n")
 
+    def read_files(self) -> dict[str, bytes]:
+        paths = (path for path in self.path.glob("[!.]*") if path.is_file())
+        return {path.name: self.file(path.name).read_bytes() for path in paths}
+
+    def write_files(self, files: Mapping[str, bytes]) -> None:
+        """Makes this a copy of a finished run."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        for name in sorted(files, key=METRICS.__eq__):
+            with replacing(self.file(name)) as draft:
+                draft.write_bytes(files[name])
+        self.file(CHECKPOINT).unlink(missing_ok=True)
+
     def save_checkpoint(self, state: dict[str, Any]) -> None:
         # Through memory, since torch reports a full disk as a RuntimeError with no cause.
         torch.save(state, content := BytesIO())
-        with replacing(self.file(_CHECKPOINT)) as draft:
+        with replacing(self.file(CHECKPOINT)) as draft:
             draft.write_bytes(content.getbuffer())
 
     def load_checkpoint(self) -> dict[str, Any] | None:
-        with self.reading(_CHECKPOINT) as path:
+        with self.reading(CHECKPOINT) as path:
             return torch.load(path, "cpu", weights_only=True) if path.exists() else None

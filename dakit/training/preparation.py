@@ -43,11 +43,18 @@ def prepare(
             raise UserError("This recipe adapts to a target domain. Give one with --target.")
         training.append(target)
     preprocessor: Preprocessor = recipe.encoder.build().preprocessor()
-    preprocessor.fit(Corpus(training, others, background, made_up))
+    preprocessor.fit(corpus := Corpus(training, others, background, made_up))
     for role, rows in zip(("source", "target"), (training[0], target), strict=True):
         if rows and (cut := preprocessor.truncated(rows)):
             log.info("%d of %d %s rows are cut to the encoder's length.", cut, len(rows), role)
-    device = choose_device(recipe.device)
+    data = as_tensors(preprocessor, source, target if recipe.adapts else None, recipe.device)
+    return preprocessor, replace(data, corpus=corpus)
+
+
+def as_tensors(
+    preprocessor: Preprocessor, source: Source, target: Rows | None, device_name: str
+) -> TrainingData:
+    device = choose_device(device_name)
 
     def tensors(rows: Rows) -> Batch:
         batch = preprocessor(rows)
@@ -56,15 +63,16 @@ def prepare(
     def labels(part: Labelled) -> torch.Tensor:
         return torch.tensor(source.classes.numbers(part.labels), device=device)
 
-    source_batch, *target_batch = map(tensors, training)
-    return preprocessor, TrainingData(
+    source_batch = tensors(source.training.rows)
+    return TrainingData(
         classes=len(source.classes),
         source=source_batch,
         labels=labels(source.training),
         source_sizes=source.sizes,
+        class_names=source.classes.names,
         validation=tensors(source.validation.rows),
         validation_labels=labels(source.validation),
-        target=target_batch[0] if target_batch else source_batch.part(slice(0)),
+        target=tensors(target) if target else source_batch.part(slice(0)),
     )
 
 

@@ -4,7 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from dakit.interfaces.policies import Candidate, Selector
 from dakit.training.group import Group
+
+
+def score_all(selector: Selector, everyone: Sequence[Candidate]) -> list[float]:
+    """Each candidate's score, with the others as its peers."""
+    for one in everyone:
+        one.peers = [peer for peer in everyone if peer is not one]
+    try:
+        return list(map(selector.score, everyone))
+    finally:
+        # The cycle would keep their views in memory.
+        for one in everyone:
+            one.peers = ()
 
 
 @dataclass

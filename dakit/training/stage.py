@@ -1,13 +1,13 @@
 """One stage of training: its terms, batches, epochs and selection."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from math import ceil
 from typing import Any
 
 import torch
 
+from dakit.interfaces import processes
 from dakit.interfaces.batch import Batch
 from dakit.interfaces.errors import UserError
 from dakit.interfaces.network import Network
@@ -21,7 +21,7 @@ from dakit.training.group import Group
 from dakit.training.hardware import choose_dtype
 from dakit.training.preparation import build_head
 from dakit.training.randomness import batch_ids, reseed, running_chances, weighted_ids
-from dakit.training.selection import Selection
+from dakit.training.selection import Selection, score_all
 from dakit.training.updates import Record, Updater
 
 
@@ -62,7 +62,8 @@ class StageRun:
         rows = len(self.data.source)
         if self.train.epoch_length == "smaller" and self.uses_target:
             rows = min(rows, len(self.data.target))
-        return min(ceil(rows / self.train.batch_size), self.train.max_epoch_steps or rows)
+        steps = max(ceil(rows / self.train.batch_size), self.train.min_epoch_steps)
+        return min(steps, self.train.max_epoch_steps or steps)
 
     @property
     def warmup(self) -> float:
@@ -100,14 +101,25 @@ class StageRun:
         """Yields after each step."""
         reseed(self.recipe.seed, "epoch", self.index, self.epoch)
         start = self.epoch * self.steps_per_epoch
-        for step in range(start, start + self.steps_per_epoch):
-            record = self.record(step)
-            with products_in(self.dtype):
-                for _ in self.updater.updates(record):
-                    pass
-            yield record
+        yield from map(self.take_step, range(start, start + self.steps_per_epoch))
         self.epoch += 1
         self.finish_epoch()
+
+    def take_step(self, step: int) -> Record:
+        record = self.record(step)
+        with products_in(self.dtype):
+            for _ in self.updater.updates(record):
+                pass
+        return record
+
+    def begin(self) -> None:
+        reseed(self.recipe.seed, "begin", self.index)
+        with products_in(self.dtype):
+            for group in self.groups:
+                for term in group.terms.values():
+                    term.before_stage()
+        for group in self.groups:
+            processes.copy_first(group)
 
     def finish_epoch(self) -> None:
         with torch.no_grad(), products_in(self.dtype):
@@ -118,10 +130,10 @@ class StageRun:
     def select(self, predictor: Predictor) -> list[float]:
         """Score each group as it stands, and keep it if it is its best so far."""
         everyone = [Candidate(network, predictor, self.data) for network in self.picked(predictor)]
-        scores = [
-            self.selector.score(replace(one, peers=[peer for peer in everyone if peer is not one]))
-            for one in everyone
-        ]
+        with products_in(self.dtype):
+            own = score_all(self.selector, everyone)
+        # Unlike machines round differently, and all must stop at the same epoch.
+        scores = processes.from_first(lambda: own)
         self.selection.consider(self.groups, scores, self.epoch, warm=self.epoch >= self.warmup)
         return scores
 

@@ -3,10 +3,12 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
 
+from dakit.interfaces import processes
 from dakit.interfaces.files import write_text
 from dakit.interfaces.network import Network, Preprocessor
 from dakit.interfaces.policies import Predictor
@@ -17,6 +19,7 @@ from dakit.training.hardware import at_most_threads, keep_freed_memory
 from dakit.training.history import History, diverged
 from dakit.training.preparation import build_network
 from dakit.training.randomness import reseed
+from dakit.training.sharing import SharedStage, shared_stages
 from dakit.training.stage import StageRun
 
 log = logging.getLogger(__name__)
@@ -58,38 +61,58 @@ class Trainer:
     def start_stage(self, index: int, previous: StageRun | None = None) -> StageRun:
         return StageRun(self.recipe, index, self.networks, self.data, previous)
 
-    def train(self, folder: RunFolder, listeners: Sequence[Listener] = ()) -> list[Network]:
-        """Go on from the folder's checkpoint, if it has one. Gives the networks to predict with."""
+    def train(
+        self, folder: RunFolder, listeners: Sequence[Listener] = (), shared: Path | None = None
+    ) -> list[Network]:
+        """Go on from the folder's checkpoint, if it has one. Gives the networks to predict with.
+
+        Runs with one `shared` folder train the source-only stages that they have in common once.
+        """
         write_text(folder.file(RECIPE), self.recipe.to_yaml())
-        history = History(folder.file(HISTORY), self._resume(folder))
+        common = shared_stages(shared, self.recipe, self.networks, self.data) if shared else []
+        self._resume(folder)
         while True:
-            while not self.stage.done:
-                self._run_epoch(history, listeners)
-                folder.save_checkpoint(
-                    {
-                        "stage": self.stage.state(),
-                        "outcomes": self.outcomes,
-                        "history": history.size,
-                    }
-                )
+            if self.stage.index < len(common):
+                self._share_stage(common[self.stage.index], folder, listeners)
+            self._run_stage(folder, listeners)
             self._close_stage()
             if len(self.outcomes) == len(self.recipe.stages):
                 picked = self.stage.picked(self.predictor)
                 return [picked[group] for group in self.outcomes[-1]["kept_groups"]]
             self.stage = self.start_stage(len(self.outcomes), self.stage)
 
-    def _resume(self, folder: RunFolder) -> int:
-        """Gives the size that the history had at the checkpoint."""
-        if (checkpoint := folder.load_checkpoint()) is None:
-            return 0
+    def _resume(self, folder: RunFolder) -> None:
+        checkpoint = processes.from_first(folder.load_checkpoint)
+        self.history = History(folder.file(HISTORY), checkpoint["history"] if checkpoint else 0)
+        if checkpoint is None:
+            return
         self.outcomes = checkpoint["outcomes"]
         if self.outcomes:
             self.stage = self.start_stage(len(self.outcomes))
         self.stage.load_state(checkpoint["stage"])
-        return checkpoint["history"]
 
-    def _run_epoch(self, history: History, listeners: Sequence[Listener]) -> None:
-        stage = self.stage
+    def _share_stage(
+        self, common: SharedStage, folder: RunFolder, listeners: Sequence[Listener]
+    ) -> None:
+        with common.lock:
+            if common.trained:
+                common.copy_to(folder)
+                self._resume(folder)
+            else:
+                self._run_stage(folder, listeners)
+                common.copy_from(folder)
+
+    def _run_stage(self, folder: RunFolder, listeners: Sequence[Listener]) -> None:
+        if not self.stage.epoch:
+            self.stage.begin()
+        while not self.stage.done:
+            self._run_epoch(listeners)
+            state = {"stage": self.stage.state(), "outcomes": self.outcomes}
+            if processes.is_first():
+                folder.save_checkpoint(state | {"history": self.history.size})
+
+    def _run_epoch(self, listeners: Sequence[Listener]) -> None:
+        stage, history = self.stage, self.history
         label = f"{stage.stage.name} epoch {stage.epoch + 1}/{stage.train.epochs}".strip()
         if stage.epoch:
             label += f", {stage.train.selector.name} {max(stage.selection.scores):.3f}"

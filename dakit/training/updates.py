@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, count
 from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 
+from dakit.interfaces import processes
 from dakit.interfaces.batch import Batch
 from dakit.interfaces.errors import UserError
 from dakit.interfaces.step import Progress, Step
@@ -26,6 +27,7 @@ class Record:
     weights: Mapping[str, float]
     lr_scale: float
     values: dict[str, list[Tensor]] = field(default_factory=lambda: defaultdict(list))
+    passes: Iterator[int] = field(default_factory=count)
 
 
 class Updater:
@@ -85,7 +87,8 @@ class Updater:
         steps = []
         for number, group in enumerate(self.groups):
             with torch.set_grad_enabled(number in turn and moves_encoder):
-                encoding = group.network.encoder(record.batch)
+                place = record.progress.step, next(record.passes)
+                encoding = processes.encode(group.network.encoder, record.batch, place)
             view = group.network.classify(record.batch, encoding)
             steps.append(Step(view, record.labels, record.progress, group.network))
         # Peers are copies with no peers of their own: a cycle would keep each step's graph alive.
@@ -135,6 +138,7 @@ class Updater:
             raise UserError(f"The loss of {name} depends on no parameter that it may update.")
         moved = list(chain(*by_group))
         loss.backward(inputs=moved)
+        processes.average_gradients(moved)
         if self.stage.train.clip_norm:
             # A group at a time, so that groups with no peer terms stay independent.
             for parameters in by_group:

@@ -18,7 +18,7 @@ from dakit_plugins.alignment.adversarial import (
     domain_loss,
     reverse_gradient,
 )
-from dakit_plugins.alignment.kernels import Mmd, gaussian_kernel
+from dakit_plugins.alignment.kernels import Mmd, discrepancy
 from dakit_plugins.alignment.moments import Coral, MeanKl
 from dakit_plugins.alignment.transport import sliced_wasserstein
 from dakit_plugins.alignment.wasserstein import gradient_penalty
@@ -63,11 +63,29 @@ def test_with_a_fixed_bandwidth_mmds_root_is_a_metric_on_distributions(pair, dat
     assert loss(a, c).sqrt() <= loss(a, b).sqrt() + loss(b, c).sqrt() + 1e-7
 
 
+def plain_kernel(rows, bandwidth=None):
+    distances = (rows[:, None] - rows).square().sum(2)
+    scale = bandwidth or distances.detach().sum() / (len(rows) ** 2 - len(rows))
+    return sum(torch.exp(-distances / (2.0**j * scale)) for j in range(-2, 3)) / 5
+
+
+@pytest.mark.parametrize("parts", [1, 2])
+def test_tiles_give_the_value_and_gradient_of_the_whole_kernel(parts):
+    torch.manual_seed(0)
+    rows = [torch.randn(600, 3).double().requires_grad_() for _ in range(parts)]
+    signs = torch.tensor([1 / 250] * 250 + [-1 / 350] * 350, dtype=torch.float64)
+    expected = signs @ torch.stack(list(map(plain_kernel, rows))).prod(0) @ signs
+    found = discrepancy(rows, 250)
+    assert_close(found, expected, rtol=1e-9, atol=0)
+    grads = (torch.autograd.grad(value, rows) for value in (found, expected))
+    assert_close(*grads, rtol=1e-7, atol=1e-14)
+
+
 @given(pairs_of_two)
 def test_unbiased_mmd_is_below_the_biased_and_known_on_equal_input(pair):
     unbiased, (rows, n) = Mmd(bandwidth=3, unbiased=True), (pair[0], len(pair[0]))
     assert unbiased.loss(*pair) <= Mmd(bandwidth=3).loss(*pair) + 1e-12
-    off_diagonal = (gaussian_kernel(rows, 3).sum() - n) / (n * n - n)
+    off_diagonal = (plain_kernel(rows, 3).sum() - n) / (n * n - n)
     assert_close(unbiased.loss(rows, rows), -2 * (1 - off_diagonal) / n)
     assert "non-negative" not in unbiased.properties
 

@@ -24,7 +24,9 @@ VARIANTS = [
     ("aspect-detection", {"domains": "source"}),
     ("probers", {"domain": "both"}),
 ]
-DEFAULTS = [(e.name, WRAPPERS.get(e.name, {})) for e in catalog().all("encoder", "head", "loss")]
+# The kit has no transformer to give it; test_teachers.py trains it on one.
+NAMES = {e.name for e in catalog().all("encoder", "head", "loss")} - {"masked-language-model"}
+DEFAULTS = [(name, WRAPPERS.get(name, {})) for name in sorted(NAMES)]
 
 
 @pytest.mark.parametrize(("name", "options"), DEFAULTS + VARIANTS, ids=str)

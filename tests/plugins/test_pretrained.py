@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dakit
-from dakit_plugins.pretrained.encoder import Transformer, length_groups
+from dakit.interfaces.precision import products_in
+from dakit_plugins.pretrained.encoder import Transformer
+from dakit_plugins.pretrained.passes import last_states, length_groups, speed_up
 
 LETTERS = " ".join("abcdefghijklmnopqrst")
 
@@ -44,6 +46,30 @@ def test_length_groups_hold_each_row_once(lengths):
     )
 
 
+@pytest.mark.parametrize(
+    "kind", ["bert", "camembert", "distilbert", "electra", "roberta", "xlm-roberta", "mpnet"]
+)
+def test_rows_together_get_the_states_and_gradients_of_each_row_alone(kind):
+    from transformers import AutoConfig, AutoModel
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "vocab_size": 30}
+    model = AutoModel.from_config(AutoConfig.for_model(kind, initializer_range=0.3, **sizes)).eval()
+    layout = dakit.Segments([3, 40, 5, 1, 38, 90])
+    pieces, slope = torch.randint(2, 30, [layout.total]), torch.randn(layout.total, 16)
+    rows = pieces.split(layout.lengths.tolist())
+    expected = torch.cat([model(row[None]).last_hidden_state[0] for row in rows])
+    speed_up(model)
+    found = last_states(model, layout, {"input_ids": pieces})
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
+    table = model.get_input_embeddings().weight
+    grads = (torch.autograd.grad(states, table, slope) for states in (found, expected))
+    torch.testing.assert_close(*grads, atol=1e-3, rtol=1e-3)
+    with products_in(torch.bfloat16):
+        rounded = last_states(model, layout, {"input_ids": pieces})
+    assert 0 < (rounded - expected).abs().mean() < 0.05
+
+
 def test_the_lower_layers_are_frozen():
     encoder, _ = set_up(dakit.Rows((LETTERS,)), frozen=0.5)
     trained = [name for name, p in encoder.named_parameters() if p.requires_grad]
@@ -54,7 +80,7 @@ def test_the_lower_layers_are_frozen():
 @pytest.mark.slow
 @pytest.mark.parametrize("model", ["intfloat/e5-small-v2", "FacebookAI/roberta-base"])
 def test_real_models_give_the_states_that_transformers_gives(model):
-    from transformers import AutoTokenizer
+    from transformers import AutoModel, AutoTokenizer
 
     texts = ("Soup was cold, sadly.", "Soup " + "and more soup " * 60)
     rows = dakit.Rows(texts, ((0, 4),) * 2, (((0, 4),),) * 2)
@@ -62,7 +88,9 @@ def test_real_models_give_the_states_that_transformers_gives(model):
     inputs = AutoTokenizer.from_pretrained(model)(
         list(texts), ["Soup"] * 2, padding=True, return_tensors="pt"
     )
-    expected = pieces.pretrained(**inputs).last_hidden_state[inputs["attention_mask"].bool()]
+    expected = AutoModel.from_pretrained(model)(**inputs).last_hidden_state[
+        inputs["attention_mask"].bool()
+    ]
     torch.testing.assert_close(
         encoder(pieces(rows)).tokens["states"], expected, atol=1e-3, rtol=1e-3
     )

@@ -24,7 +24,7 @@ CASES = [(name, kind) for name in NAMES for kind in KINDS if ONLY.get(name, kind
 def test_it_trains_saves_reloads_and_predicts(no_download, tmp_path, name, kind):
     assert len(catalog().find("recipe", name).path.read_text().splitlines()) <= 30
     assert not rehearse(shipped(name, kind), kind).idle
-    work = job(shipped(name, kind, train__epochs=2), kind)
+    work = job(shipped(name, kind, train__epochs=2, train__min_epoch_steps=1), kind)
     work.run(tmp_path)
     saved = pd.read_csv(tmp_path / "target_predictions.csv").filter(like="p_")
     np.testing.assert_allclose(
@@ -72,7 +72,10 @@ def test_every_encoder_trains_with_every_term_or_is_refused_with_the_reason(enco
         f"{{encoder: {ENCODERS[encoder]}, groups: 2, heads: 2, losses: {{mixed: {term}}}}}"
     )
     kind = recipe.encoder.build().kinds[0]
-    if term == "aspect-detection" and kind != "aspects":
+    if term == "masked-language-model" and encoder != "transformer":
+        with pytest.raises(dakit.UserError, match="needs a transformer"):
+            rehearse(recipe, kind)
+    elif term == "aspect-detection" and kind != "aspects":
         with pytest.raises(dakit.UserError, match=r"\(aspect-detection\) needs .*(aspects|states)"):
             rehearse(recipe, kind)
     else:

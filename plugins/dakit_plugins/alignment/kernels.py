@@ -1,5 +1,6 @@
 """Maximum mean discrepancy."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import torch
@@ -7,40 +8,20 @@ from pydantic import PositiveFloat
 from torch import Tensor
 
 import dakit
-
-_SCALES = 5
-_SMALLEST_BANDWIDTH = 1e-12
+from dakit_plugins.alignment.gaussian import kernel_sum
 
 
-def squared_distances(left: Tensor, right: Tensor) -> Tensor:
-    lengths = left.square().sum(1, keepdim=True) + right.square().sum(1)
-    return torch.addmm(lengths, left, right.T, alpha=-2).clamp_min(0)
-
-
-def gaussian_kernel(rows: Tensor, bandwidth: float | None = None) -> Tensor:
-    """The mean of exp(-|x - y|^2 / (2^j m)) for j from -2 to 2, for each pair of rows.
-
-    m is `bandwidth`, or else the mean squared distance between rows, held constant.
-    """
-    rows = rows - rows.mean(0)
-    spread = 2 * rows.detach().square().sum() / (len(rows) - 1)
-    widest = 4 * (bandwidth or spread.clamp_min(_SMALLEST_BANDWIDTH))
-    total = kernel = torch.exp(squared_distances(rows, rows) / -widest)
-    # Halving the bandwidth squares the kernel.
-    for _ in range(_SCALES - 1):
-        kernel = kernel * kernel
-        total = total + kernel
-    return total / _SCALES
-
-
-def discrepancy(kernel: Tensor, sources: int, unbiased: bool = False) -> Tensor:
-    """MMD squared, from the kernel of all rows; the first `sources` rows are the source's."""
-    across = kernel[:sources, sources:].mean()
-    blocks = kernel[:sources, :sources], kernel[sources:, sources:]
-    if not unbiased:
-        return (blocks[0].mean() + blocks[1].mean() - 2 * across).clamp_min(0)
-    within = [(block.sum() - block.trace()) / (block.numel() - len(block)) for block in blocks]
-    return within[0] + within[1] - 2 * across
+def discrepancy(
+    parts: Sequence[Tensor], sources: int, bandwidth: float | None = None, unbiased: bool = False
+) -> Tensor:
+    """MMD squared under Gaussian kernels. The first `sources` rows are the source's."""
+    sizes = sources, len(parts[0]) - sources
+    within = [1 / (size * (size - unbiased)) for size in sizes]
+    across = -1 / (sizes[0] * sizes[1])
+    weights = torch.tensor([[within[0], across], [across, within[1]]], dtype=parts[0].dtype)
+    total = kernel_sum(parts, sources, weights.to(parts[0].device, non_blocking=True), bandwidth)
+    # Each row's kernel with itself is 1.
+    return total - sum(1 / (size - 1) for size in sizes) if unbiased else total.clamp_min(0)
 
 
 class Mmd(dakit.Alignment):
@@ -66,11 +47,13 @@ class Mmd(dakit.Alignment):
             self.properties |= {"scale-invariant"}
 
     def loss(self, source: Tensor, target: Tensor) -> Tensor:
-        if self.kernel == "linear" and not self.unbiased:
-            return (source.mean(0) - target.mean(0)).square().sum()
-        rows = torch.cat([source, target])
-        kernel = rows @ rows.T if self.kernel == "linear" else gaussian_kernel(rows, self.bandwidth)
-        return discrepancy(kernel, len(source), self.unbiased)
+        if self.kernel == "gaussian":
+            rows = torch.cat([source, target])
+            return discrepancy([rows], len(source), self.bandwidth, self.unbiased)
+        gap = (source.mean(0) - target.mean(0)).square().sum()
+        if self.unbiased:
+            return gap - source.var(0).sum() / len(source) - target.var(0).sum() / len(target)
+        return gap
 
 
 class JointMmd(dakit.Alignment):
@@ -85,5 +68,4 @@ class JointMmd(dakit.Alignment):
         return torch.cat([view.features, view.logits.softmax(1)], 1)
 
     def loss(self, source: Tensor, target: Tensor) -> Tensor:
-        features, predictions = torch.cat([source, target]).split(self.widths, 1)
-        return discrepancy(gaussian_kernel(features) * gaussian_kernel(predictions), len(source))
+        return discrepancy(torch.cat([source, target]).split(self.widths, 1), len(source))

@@ -7,7 +7,11 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
 import dakit
-from dakit_plugins.alignment.kernels import squared_distances
+
+
+def squared_distances(left: Tensor, right: Tensor) -> Tensor:
+    lengths = left.square().sum(1, keepdim=True) + right.square().sum(1)
+    return torch.addmm(lengths, left, right.T, alpha=-2).clamp_min(0)
 
 
 def sliced_wasserstein(left: Tensor, right: Tensor, projections: int) -> Tensor:

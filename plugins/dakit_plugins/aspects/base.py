@@ -1,5 +1,6 @@
 """What the aspect-level baselines share."""
 
+import numpy as np
 from torch import Tensor
 
 import dakit
@@ -18,9 +19,9 @@ def aspect_mean(batch: dakit.Batch, items: Tensor) -> Tensor:
 
 def aspect_tokens(batch: dakit.Batch, items: Tensor) -> tuple[Tensor, dakit.Segments]:
     """The aspects' own items, and their layout."""
-    marked = batch.tokens["aspect"]
-    lengths = batch.layout.sum(marked.long()).cpu().numpy()
-    return items[marked], dakit.Segments(lengths, batch.layout.device)
+    layout, marked = batch.layout, np.flatnonzero(batch.flags("aspect"))
+    lengths = np.diff(marked.searchsorted(layout.offsets))
+    return items.index_select(0, layout.tensor(marked)), dakit.Segments(lengths, layout.device)
 
 
 def relative_distance(batch: dakit.Batch, like: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from dakit_plugins.words.tokens import Limits
 
 def hierarchy(batch: dakit.Batch) -> tuple[dakit.Segments, dakit.Segments]:
     """The words of each sentence, and the sentences of each document."""
-    starts = np.flatnonzero(batch.tokens["starts_sentence"].cpu().numpy())
+    starts = np.flatnonzero(batch.flags("starts_sentence"))
     words = np.diff(starts, append=batch.layout.total)
     sentences = np.diff(starts.searchsorted(batch.layout.offsets))
     return dakit.Segments(words, batch.layout.device), dakit.Segments(

@@ -7,6 +7,7 @@ from torch import nn
 
 import dakit
 from dakit_plugins.features.scaling import Scale, Scaling
+from dakit_plugins.layers.dense import dense
 from dakit_plugins.layers.dropout import Dropout
 from dakit_plugins.layers.options import Rate
 
@@ -45,7 +46,9 @@ class Feedforward(dakit.Encoder):
         )
 
     def forward(self, batch: dakit.Batch) -> dakit.Encoding:
-        values = self.dropout(batch.tokens["values"]) + batch.tokens.get("noise", 0)
+        values = self.dropout(batch.tokens["values"])
+        if "noise" in batch.tokens:
+            values = values + batch.tokens["noise"]
         if "column" in batch.tokens:
             starts = batch.layout.tensor(batch.layout.offsets[:-1])
             columns, amounts = batch.tokens["column"], values[:, 0]
@@ -53,7 +56,7 @@ class Feedforward(dakit.Encoder):
                 columns, self.weight, starts, mode="sum", per_sample_weights=amounts
             )
         else:
-            sums = values @ self.weight
+            sums = dense(values, self.weight.T)
         features = (sums + self.bias).relu()
         for layer in self.layers:
             features = layer(features).relu()

@@ -21,13 +21,14 @@ def dtype_for(inputs: Tensor) -> torch.dtype:
 
 
 def product(left: Tensor, right: Tensor) -> Tensor:
-    """`left @ right.T` on the CPU, outside autograd.
+    """`left @ right.T`, outside autograd.
 
     Torch sends float32 products to MKL, which reaches half of oneDNN's rate on AMD processors.
     oneDNN loses that lead where it must first transpose `left`.
     """
     if (
-        left.dtype == torch.float32
+        left.is_cpu
+        and left.dtype == torch.float32
         and left.is_contiguous()
         and left.numel() * len(right) > _WORTH_ONEDNN
         and torch.backends.mkldnn.is_available()
@@ -72,6 +73,9 @@ def is_large(inputs: Tensor, weight: Tensor) -> bool:
 
 def dense(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear` for [tokens, width], where the number of tokens changes with each batch."""
+    if inputs.is_cuda and (dtype := dtype_for(inputs)) != inputs.dtype:
+        with torch.autocast("cuda", dtype):
+            return F.linear(inputs, weight, bias).to(inputs.dtype)
     if not is_large(inputs, weight):
         return F.linear(inputs, weight, bias)
     outputs = _BucketedProduct.apply(inputs, weight)
@@ -79,9 +83,11 @@ def dense(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 
 class Dense(nn.Linear):
-    """`nn.Linear` through `dense`."""
+    """`nn.Linear` through `dense`, unless autocast has already chosen a format."""
 
     def forward(self, input: Tensor) -> Tensor:
+        if torch.is_autocast_enabled("cuda" if input.is_cuda else "cpu"):
+            return super().forward(input)
         return dense(input.flatten(0, -2), self.weight, self.bias).unflatten(0, input.shape[:-1])
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+from torch.nn.utils.rnn import PackedSequence
 
 import dakit
 from dakit_plugins.layers.cells import Cell, GruCell, LstmCell
@@ -70,10 +70,12 @@ class Recurrent(nn.Module):
         return self.stepped(vectors, ids, lanes)
 
     def packed(self, inputs: Tensor, layout: dakit.Segments) -> Tensor:
-        """Torch's own path, which is cuDNN on CUDA."""
-        lengths = torch.from_numpy(layout.lengths)
-        packed = pack_padded_sequence(layout.pad(inputs), lengths, True, enforce_sorted=False)
-        return layout.unpad(pad_packed_sequence(self.layer(packed)[0], batch_first=True)[0])
+        """Torch's own path, cuDNN on CUDA, without the packing helpers that wait for a device."""
+        lengths, steps = layout.lengths, layout.ranges(np.zeros_like(layout.lengths))
+        order = np.lexsort((-np.repeat(lengths, lengths), steps))
+        sizes = torch.from_numpy(np.bincount(steps))
+        states, _ = self.layer(PackedSequence(inputs.index_select(0, layout.tensor(order)), sizes))
+        return states.data.index_select(0, layout.tensor(order.argsort()))
 
     def fused(self, vectors: Tensor, ids: Tensor, lanes: Lanes) -> Tensor:
         """oneDNN's whole-sequence LSTM. One more input, set in empty slots, closes the gates."""

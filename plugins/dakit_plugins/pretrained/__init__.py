@@ -1,8 +1,12 @@
-"""Pretrained transformers as encoders."""
+"""Pretrained transformers as encoders, and the terms that need one."""
 
 import dakit
 
 
 @dakit.hookimpl
 def dakit_components() -> dict[str, dict[str, str]]:
-    return {"encoder": {"transformer": ".encoder:Transformer"}}
+    return {
+        "encoder": {"transformer": ".encoder:Transformer"},
+        "pseudo-label": {"zero-shot": ".zero_shot:ZeroShot"},
+        "term": {"masked-language-model": ".masked_words:MaskedLanguageModel"},
+    }

@@ -1,33 +1,18 @@
 """A pretrained transformer as an encoder."""
 
 import re
-from collections.abc import Iterator
 from copy import deepcopy
-from typing import Any
 
-import numpy as np
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
 import dakit
-from dakit_plugins.layers.dense import Dense
-from dakit_plugins.layers.dropout import Dropout
 from dakit_plugins.layers.options import Rate
+from dakit_plugins.pretrained.passes import last_states, speed_up
 from dakit_plugins.pretrained.pieces import Pieces
 
-# One more pass through the model costs about as much as this many tokens of padding.
-_TOKENS_A_PASS = 150
 _UNSAFE = re.compile("^_|implementation|auto_map|kernel(?!_size)|quantization")
-
-
-def length_groups(lengths: Any) -> Iterator[Any]:
-    """Row numbers, in groups of like length that need little padding."""
-    order = np.argsort(-lengths, kind="stable")
-    while len(order):
-        padding = np.cumsum(lengths[order[0]] - lengths[order])
-        group, order = np.split(order, [padding.searchsorted(_TOKENS_A_PASS, side="right")])
-        yield group
 
 
 class Transformer(dakit.TokenEncoder):
@@ -62,10 +47,7 @@ class Transformer(dakit.TokenEncoder):
             config = AutoConfig.for_model(**settings)
             self.model = AutoModel.from_config(config, trust_remote_code=False, dtype=torch.float32)
         self.model.pooler = None
-        self.width, self.padding = (
-            self.model.config.hidden_size,
-            self.model.config.pad_token_id or 0,
-        )
+        self.width, self.mask_piece = self.model.config.hidden_size, preprocessor.mask_piece
         self.input_width = self.model.get_input_embeddings().embedding_dim
         layers = next(
             (m for m in self.model.modules() if isinstance(m, nn.ModuleList)), nn.ModuleList()
@@ -76,26 +58,14 @@ class Transformer(dakit.TokenEncoder):
             )
         self.model.requires_grad_(False)
         layers[int(self.frozen * len(layers)) :].requires_grad_(True)
-        # The same parameters, on the tuned paths.
-        for module in self.model.modules():
-            if faster := {nn.Linear: Dense, nn.Dropout: Dropout}.get(type(module)):
-                module.__class__ = faster
+        speed_up(self.model)
 
     def token_states(self, batch: dakit.Batch) -> dict[str, Tensor]:
-        groups = list(length_groups(batch.layout.lengths))
-        states = torch.cat([self._encode(batch.take(group)) for group in groups])
-        rows = np.concatenate(groups)
-        starts = dakit.Segments(batch.layout.lengths[rows]).offsets[rows.argsort()]
-        return {"states": states.index_select(0, batch.layout.tensor(batch.layout.ranges(starts)))}
-
-    def _encode(self, batch: dakit.Batch) -> Tensor:
-        layout, tokens = batch.layout, batch.tokens
-        inputs = {"input_ids": layout.pad(tokens["piece"].long(), self.padding)}
+        tokens = batch.tokens
+        inputs = {"input_ids": tokens["piece"].long()}
         if "noise" in tokens:
             vectors = self.model.get_input_embeddings()(inputs.pop("input_ids"))
-            inputs["inputs_embeds"] = vectors + layout.pad(tokens["noise"])
+            inputs["inputs_embeds"] = vectors + tokens["noise"]
         if "segment" in tokens and getattr(self.model.config, "type_vocab_size", 0) > 1:
-            inputs["token_type_ids"] = layout.pad(tokens["segment"].long())
-        mixed = layout.device.type == "cuda" and dakit.product_dtype() == torch.bfloat16
-        with torch.autocast(layout.device.type, torch.bfloat16, enabled=mixed):
-            return layout.unpad(self.model(**inputs, attention_mask=layout.mask).last_hidden_state)
+            inputs["token_type_ids"] = tokens["segment"].long()
+        return {"states": last_states(self.model, batch.layout, inputs)}

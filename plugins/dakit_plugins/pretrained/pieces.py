@@ -27,11 +27,13 @@ class Pieces(dakit.Preprocessor):
         self.model, self.max_tokens = model, max_tokens
         self.pretrained: Any = None
         """The model that each group starts from; None once a run is opened."""
+        self.mask_piece: Any = None
 
     def fit(self, corpus: dakit.Corpus) -> None:
         tokenizer, self.pretrained = (
             _stand_in(corpus) if corpus.made_up else load_pretrained(self.model)
         )
+        self.mask_piece = tokenizer.mask_token_id
         definition = tokenizer.backend_tokenizer.to_str()
         self.load_state(
             {"tokenizer": definition, "config": self.pretrained.config.to_json_string(False)}

@@ -11,39 +11,72 @@ import dakit
 from dakit_plugins.layers.options import Rate, Share
 
 _SHARE_MOMENTUM = 0.9
+_COUNTED_ROWS = 600
+_MOST_WEIGHT = 10
 
 
 class SelfTraining(dakit.PseudoLabel):
     """Cross-entropy against a moving-average teacher's choice, on the target rows it is sure of.
 
-    The teacher's probabilities are divided by their running mean to the power of `balance`, so
-    that a class it favours does not take over. `predictor.use` can predict with the teacher.
+    So that no class takes over, the teacher's choices and the weight of the accepted rows are held
+    to the class shares that it gave the target at the start. `balance` moves those towards equal
+    shares, which harms where the target's are not. A class's `threshold` is lowered until half its
+    rows pass at the start. `predictor.use` can predict with the teacher.
     """
 
     properties = {"non-negative"}
+    wanted: Tensor
+    chosen: Tensor
+    accepted: Tensor
+    thresholds: Tensor
 
-    def __init__(self, threshold: Share = 0.7, decay: Rate = 0.98, balance: Share = 1.0) -> None:
+    def __init__(self, threshold: Share = 0.7, decay: Rate = 0.98, balance: Share = 0.0) -> None:
         super().__init__()
         self.threshold, self.decay, self.balance = threshold, decay, balance
 
     def setup(self, setup: dakit.Setup) -> None:
         frozen = {id(p): p for p in setup.network.parameters() if not p.requires_grad}
         self.teacher = deepcopy(setup.network, frozen).requires_grad_(False)
-        self.shares: Tensor
-        self.register_buffer("shares", torch.full([setup.classes], 1 / setup.classes))
+        self.target = setup.data.target
+        for shares in ("wanted", "chosen", "accepted"):
+            self.register_buffer(shares, torch.full([setup.classes], 1 / setup.classes))
+        self.register_buffer("thresholds", torch.full([setup.classes], self.threshold))
+
+    def before_stage(self) -> None:
+        rows = torch.randperm(len(self.target))[:_COUNTED_ROWS].numpy()
+        sureness, labels = self.teach(self.target.take(rows)).softmax(1).max(1)
+        for label in labels.unique():
+            self.thresholds[label] = sureness[labels == label].median().clamp_max(self.threshold)
+        counts = labels.bincount(minlength=len(self.wanted)) + 1
+        for shares in (self.chosen, self.accepted):
+            shares.copy_(counts / counts.sum())
+        self.wanted.copy_((self.chosen.log() * (1 - self.balance)).softmax(0))
 
     def forward(self, step: dakit.Step) -> Tensor:
         loss = super().forward(step)
-        step.log("accepted", self.accepted)
+        step.log("accepted", self.accepted.sum())
         return loss
 
     def loss(self, target: dakit.View, peers: Sequence[dakit.View]) -> Tensor:
-        logits = self.teacher.infer(target.batch).logits
-        self.shares.lerp_(logits.softmax(1).mean(0), 1 - _SHARE_MOMENTUM)
-        sureness, labels = (logits - self.balance * self.shares.log()).softmax(1).max(1)
-        sure = (sureness >= self.threshold).to(logits.dtype)
-        self.accepted = sure.mean()
-        return (F.cross_entropy(target.logits, labels, reduction="none") * sure).mean()
+        logits = self.teach(target.batch)
+        self._track(self.chosen, logits.argmax(1), logits.new_ones(len(logits)))
+        sureness, labels = (logits + self._shortfall(self.chosen).log()).softmax(1).max(1)
+        sure = (sureness >= self.thresholds[labels]).to(logits.dtype)
+        self._track(self.accepted, labels, sure)
+        weights = sure * self._shortfall(self.accepted)[labels]
+        return (F.cross_entropy(target.logits, labels, reduction="none") * weights).mean()
+
+    def _track(self, shares: Tensor, labels: Tensor, counted: Tensor) -> None:
+        now = torch.zeros_like(shares).index_add_(0, labels, counted) / len(labels)
+        shares.lerp_(now, 1 - _SHARE_MOMENTUM)
+
+    def _shortfall(self, shares: Tensor) -> Tensor:
+        """The factor by which each class is below its wanted share."""
+        return (self.wanted * shares.sum() / shares.clamp_min(1e-9)).clamp(1e-3, _MOST_WEIGHT)
+
+    def teach(self, target: dakit.Batch) -> Tensor:
+        """The logits from which labels are drawn."""
+        return self.teacher.infer(target).logits
 
     def after_step(self, step: dakit.Step) -> None:
         for ours, theirs in zip(self.teacher.parameters(), step.network.parameters(), strict=True):

@@ -64,7 +64,8 @@ class WordEncoder(dakit.TokenEncoder):
 
     def embed_distinct(self, batch: dakit.Batch) -> tuple[Tensor, Tensor | None]:
         """One vector for each distinct word, and each token's place among them."""
-        if "noise" in batch.tokens:
+        # On a device, the number of distinct words could not be known without a wait.
+        if "noise" in batch.tokens or not batch.tokens["word"].is_cpu:
             return self.embed(batch), None
         words, places = batch.tokens["word"].unique(return_inverse=True)
         return self.dropout(self.embeddings(words)), places

@@ -30,9 +30,7 @@ class HubVectors(dakit.Vectors):
     def lookup(self, words: Sequence[str], corpus: dakit.Corpus) -> dakit.Lexicon:
         from tokenizers import Tokenizer
 
-        files = sorted(Path(self.model).glob("*")) if Path(self.model).is_dir() else []
-        key = [self.model, [(file.name, file.stat().st_mtime_ns) for file in files]]
-        arrays = dakit.cached_arrays("hub-vectors-1", key, self._derive)
+        arrays = dakit.cached_arrays("hub-vectors-1", model_identity(self.model), self._derive)
         if self.width > arrays["vectors"].shape[1]:
             limit = arrays["vectors"].shape[1]
             raise dakit.UserError(f"{self.model} gives vectors of at most {limit} values.")
@@ -66,15 +64,21 @@ class HubVectors(dakit.Vectors):
         return {"vectors": (vectors @ axes.float()).numpy(), "tokenizer": definition}
 
 
-def load_pretrained(name: str) -> tuple[Any, Any]:
-    """A tokenizer and encoder, by hub name or folder. No code or pickle of theirs is run."""
+def model_identity(name: str) -> list[Any]:
+    """For a cache's key: the name and, of a folder, when its files were written."""
+    files = sorted(Path(name).glob("*")) if Path(name).is_dir() else []
+    return [name, [(file.name, file.stat().st_mtime_ns) for file in files]]
+
+
+def load_pretrained(name: str, loader: str = "AutoModel") -> tuple[Any, Any]:
+    """A tokenizer and model, by hub name or folder. No code or pickle of theirs is run."""
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        encoder = transformers.AutoModel.from_pretrained(
+        encoder = getattr(transformers, loader).from_pretrained(
             name, trust_remote_code=False, use_safetensors=True, dtype=torch.float32
         )
     except (OSError, ValueError) as error:

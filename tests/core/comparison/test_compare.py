@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -118,3 +119,20 @@ def test_names_stay_text():
     tables = [Table("T", [["", "a|b"], [r"<b>\input{x}_&", "1"]])]
     assert r"| \<b\>\\input{x}\_\& | 1 |" in to_markdown("", tables, [])
     assert r"\textbackslash{}input\{x\}\_\& & 1" in to_latex("", tables, [])
+
+
+def test_selectors_pick_a_setting_without_target_labels(dakit):
+    command = f"compare base.yaml {DOMAINS} --pairs source:target --jobs 1 train.epochs=8"
+    command += " --sweep train.optimizer.lr=1e-7,0.03 --selector target-entropy"
+    done = dakit(f"{command} --selector group-agreement --out out")
+    runs = pd.read_csv("out/results.csv")
+    assert runs["selector target-entropy"].idxmax() == runs["accuracy"].idxmax() == 1
+    regret = 100 * (runs["accuracy"].max() - runs["accuracy"].mean())
+    assert re.search(r"target-entropy +source → target +base train.optimizer.lr=0.03", done.out)
+    assert re.search(rf"target-entropy +0.0 +0.0\n.*\na pick at random +{regret:.1f}", done.out)
+    assert "Regret" in Path(dakit("report out").out.strip()).read_text()
+    table = pd.read_csv("target.csv")
+    table.assign(label=table["label"].to_numpy()[::-1]).to_csv("target.csv", index=False)
+    dakit(f"{command} --out relabelled")
+    again = pd.read_csv("relabelled/results.csv")
+    assert again["selector target-entropy"].equals(runs["selector target-entropy"])

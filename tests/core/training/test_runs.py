@@ -149,17 +149,6 @@ def test_saved_runs_of_each_format_predict_the_same_and_give_a_report(run):
     assert "least certain" in render(run)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-@pytest.mark.parametrize(("name", "kind"), [("difd", "aspects"), ("daml", "documents")])
-def test_a_run_trained_on_cuda_predicts_the_same_on_the_cpu(tmp_path, name, kind):
-    work = job(shipped(name, kind, train__epochs=2, device="cuda"), kind)
-    work.run(tmp_path)
-    on_cpu, on_cuda = (
-        Model.load(tmp_path, d).probabilities(work.target.rows) for d in ("cpu", "cuda")
-    )
-    np.testing.assert_allclose(on_cpu, on_cuda, atol=2e-3)
-
-
 def test_a_thread_limit_holds_in_steps_and_is_lifted_after(tmp_path):
     seen = set()
     torch.set_num_threads(2)

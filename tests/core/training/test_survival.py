@@ -16,7 +16,8 @@ RECIPES = {"difd": "aspects", "das": "documents", "auto-small": "features"}
 
 
 def work(name):
-    recipe = shipped(name, RECIPES[name], train__epochs=4, train__batch_size=8, train__warmup=2)
+    short = {"epochs": 4, "batch_size": 8, "warmup": 2, "min_epoch_steps": 1}
+    recipe = shipped(name, RECIPES[name], train=short)
     return job(recipe, RECIPES[name])
 
 

@@ -1,0 +1,44 @@
+"""Lets selectors choose among an experiment's finished runs, without target labels."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from dakit.comparison.grid import Cell, Task
+from dakit.interfaces.policies import Candidate
+from dakit.interfaces.precision import products_in
+from dakit.recipe.parts import Part
+from dakit.training.hardware import choose_dtype
+from dakit.training.model import Model
+from dakit.training.preparation import as_tensors
+from dakit.training.selection import score_all
+
+_TARGET_ROWS = 1000
+
+
+def selector_scores(
+    selectors: Sequence[Part], finished: Mapping[Cell, Task]
+) -> dict[Cell, dict[str, float]]:
+    """Each run's score by each selector. Its peers are the other runs of its pair and seed."""
+    rivals: dict[object, list[Cell]] = defaultdict(list)
+    for cell in finished if selectors else ():
+        rivals[cell.source, cell.target, cell.seed].append(cell)
+    found: dict[Cell, dict[str, float]] = defaultdict(dict)
+    for cells in rivals.values():
+        candidates = [_candidate(finished[cell]) for cell in cells]
+        with products_in(choose_dtype("auto", candidates[0].data.labels.device)):
+            for part in selectors:
+                selector = part.build()
+                if len(cells) > 1 or not selector.needs_peers:
+                    for cell, score in zip(cells, score_all(selector, candidates), strict=True):
+                        found[cell][f"selector {part.name}"] = score
+    return found
+
+
+def _candidate(task: Task) -> Candidate:
+    """The run's first network stands for it."""
+    job = task.job()
+    model = Model.load(task.folder, job.recipe.device)
+    pool = task.target.split("train") if task.target.scored_split else task.target
+    target = pool.sample(_TARGET_ROWS, 0).rows
+    data = as_tensors(model.preprocessor, job.split_source(), target, job.recipe.device)
+    return Candidate(model.networks[0], model.predictor, data)

@@ -1,0 +1,56 @@
+import logging
+
+import pytest
+
+from dakit.data.made_up import made_up_domain
+from dakit.evaluation.job import Job
+from dakit.training.duration import in_words
+from tests.support import history, job, same_weights, tiny
+
+STAGED = "stages: [{}, {losses: {teacher: self-training}}]"
+
+
+def steps_taken(work, out, shared):
+    taken = []
+    work.run(out, listener=taken.append, shared=shared)
+    return len(taken)
+
+
+def test_a_shared_stage_is_trained_once_and_changes_nothing(tmp_path):
+    first, shared = job(tiny(STAGED + "\nencoder: feedforward"), "features"), tmp_path / "shared"
+    second = Job(first.recipe, first.sources, first.sources[0].take(range(12)))
+    whole = steps_taken(first, tmp_path / "first", shared)
+    assert steps_taken(second, tmp_path / "second", shared) == whole / 2
+    second.run(tmp_path / "alone")
+    assert same_weights(tmp_path / "second", tmp_path / "alone")
+    assert history(tmp_path / "second") == history(tmp_path / "alone")
+
+
+@pytest.mark.parametrize("change", ["seed: 1", "train: {balance: 1}", "head: {dropout: 0.5}"])
+def test_another_source_stage_is_not_shared(tmp_path, change):
+    whole = steps_taken(job(tiny(STAGED)), tmp_path / "first", tmp_path / "shared")
+    changed = job(tiny(f"{STAGED}\n{change}"))
+    assert steps_taken(changed, tmp_path / "second", tmp_path / "shared") == whole
+
+
+def test_the_time_is_told_before_the_first_step_and_its_trial_changes_nothing(tmp_path, caplog):
+    work, told = job(tiny(STAGED)), []
+    with caplog.at_level(logging.INFO, "dakit"):
+        work.run(tmp_path / "told", listener=lambda _: told.append("run takes" in caplog.text))
+    work.run(tmp_path / "untold")
+    assert told[0]
+    assert same_weights(tmp_path / "told", tmp_path / "untold")
+    assert [in_words(s) for s in (5, 290, 11_000)] == [
+        "a minute or less",
+        "about 5 minutes",
+        "about 3 hours",
+    ]
+
+
+def test_budgets_bound_what_training_sees_and_not_what_is_predicted(tmp_path):
+    budgets = "data: {max_adapted_rows: 10, max_validation_rows: 4}\ntrain: {min_epoch_steps: 20}"
+    work = Job(tiny(budgets), [made_up_domain("source", "aspects", 90)], job(tiny()).target)
+    metrics = work.run(tmp_path)
+    assert len(work.split_target()[0]) == 10
+    assert (metrics["source_validation"]["rows"], metrics["target"]["rows"]) == (4, 24)
+    assert history(tmp_path)[-2]["step"] == 60
