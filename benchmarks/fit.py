@@ -32,9 +32,8 @@ def domains(width: int) -> tuple[Any, Any, Any]:
 
 def modules(method: str, width: int) -> tuple[nn.Module, nn.Module, nn.Module]:
     encoder = nn.Sequential(nn.Linear(width, HIDDEN), nn.ReLU())
-    critic = [nn.Linear(HIDDEN, 1)]
-    if method == "cdan":
-        critic = [nn.Linear(HIDDEN * CLASSES, 100), nn.ReLU(), nn.Linear(100, 1)]
+    inputs, hidden = (HIDDEN * CLASSES, 100) if method == "cdan" else (HIDDEN, 64)
+    critic = [nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, 1)]
     return encoder, nn.Linear(HIDDEN, CLASSES), nn.Sequential(*critic, nn.Flatten(0))
 
 
@@ -43,6 +42,7 @@ def with_dakit(method: str, source: Any, labels: Any, target: Any, precision: st
         "encoder": {"dropout": 0, "scale": "none"},
         "train": {"epochs": EPOCHS, "min_epoch_steps": ROWS // BATCH, "precision": precision},
         "train.optimizer.weight_decay": 0,
+        "train.lr_scale": 1,
     }
     dakit.DomainAdapter(method, overrides=overrides).fit(source, labels, X_target=target)
 

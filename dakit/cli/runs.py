@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Context, Option, Typer
@@ -92,6 +93,7 @@ def train(
 
 @app.command()
 def predict(
+    context: Context,
     run: Run,
     data: Data,
     out: Annotated[Path | None, Option(metavar="FILE", help="By default, standard output.")] = None,
@@ -107,12 +109,12 @@ def predict(
     if out and out.exists() and Path(data).resolve() in (out.resolve(), out.resolve().parent):
         raise UserError(f"--out {out} is the input. Choose another file.")
     model, columns = _open(run, options.columns(text_column, None, aspect_column), device)
-    survey, done = Survey(), 0
+    survey, done = Survey(context.with_resource(TemporaryFile())), 0  # noqa: SIM115
     for chunk in load_chunks(data, columns, model.kind):
         survey.add(chunk)
     with _output(out) as write, progress(bar=bool(out)) as show:
         show("predicting", 0, survey.rows or 1)
-        for rows, lines in survey.csv(model, load_chunks(data, columns, model.kind)):
+        for rows, lines in survey.csv(model):
             write(lines)
             show("predicting", done := done + rows, survey.rows or 1)
     left_out = [f"{count:,} left out: {cause}" for cause, count in survey.problems.items()]

@@ -13,6 +13,7 @@ _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?(e[-+]?\d\d?)?")
 _MISSING = re.compile(r"na|nan|n/a|<na>|null|#(n/a|div/0!|value!|ref!|name\?|num!)", re.IGNORECASE)
 
 
+@lru_cache(maxsize=4096)
 def clean_label(cell: str) -> str:
     """Empty where there is no label."""
     return "" if _MISSING.fullmatch(label := cell.strip()) else label

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import pandas as pd
@@ -129,7 +130,8 @@ def _text_cells(table: Table, columns: Columns, kind: Kind) -> Iterator[tuple[An
 
 
 def _find_aspect(text: str, aspect: str, start: str, end: str, notes: Counter[str]) -> Span:
-    start, end = label_key(clean_label(start)), label_key(clean_label(end))
+    if start or end:
+        start, end = label_key(clean_label(start)), label_key(clean_label(end))
     if start.isdecimal() and end.isdecimal() and float(end) <= len(text) > float(start):
         marked = text[int(start) : int(end)].casefold().split()
         if marked and (not aspect or marked == aspect.casefold().split()):
@@ -145,10 +147,20 @@ def _find_aspect(text: str, aspect: str, start: str, end: str, notes: Counter[st
     return found[0]
 
 
+@lru_cache(maxsize=8192)
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
+
+
 def _occurrences(aspect: str, text: str) -> list[Span]:
     """Whole words if there are any: "port" is not the end of "support"."""
+    if text.isascii() and text.lower().count(aspect.split()[0].lower()) == 1:
+        # One candidate needs no pattern, whose compiling would take most of a file's time.
+        start = text.lower().find(aspect.lower())
+        if start >= 0 and aspect.isascii():
+            return [(start, start + len(aspect))]
     pattern = r"\s+".join(map(re.escape, aspect.split()))
     for form in (rf"(?<!\w){pattern}(?!\w)", pattern):
-        if found := [match.span() for match in re.finditer(form, text, re.IGNORECASE)]:
+        if found := [match.span() for match in _compiled(form).finditer(text)]:
             break
     return found

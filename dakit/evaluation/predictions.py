@@ -1,10 +1,11 @@
 """Predictions as a table beside the input."""
 
+import pickle
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 from numpy.typing import NDArray
@@ -54,18 +55,25 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 class Survey:
     """What a first pass over chunked data finds. Any error in the file comes before any output."""
 
+    spool: IO[bytes]
+    """A private, temporary file in which the chunks wait."""
+    chunks: int = 0
     rows: int = 0
     columns: dict[str, None] = field(default_factory=dict)
     problems: Counter[str] = field(default_factory=Counter)
 
     def add(self, chunk: Domain) -> None:
+        pickle.dump(chunk, self.spool, pickle.HIGHEST_PROTOCOL)
+        self.chunks += 1
         self.rows += len(chunk.table)
         self.columns |= dict.fromkeys(chunk.table.columns)
         self.problems.update(chunk.problems.values())
 
-    def csv(self, model: Model, chunks: Iterable[Domain]) -> Iterator[tuple[int, str]]:
+    def csv(self, model: Model) -> Iterator[tuple[int, str]]:
         """For each chunk, its number of rows and its lines. All have the same columns."""
-        for number, chunk in enumerate(chunks):
+        self.spool.seek(0)
+        for number in range(self.chunks):
+            chunk = pickle.load(self.spool)
             chunk = replace(chunk, table=chunk.table.reindex(columns=list(self.columns)))
             table = prediction_table(
                 chunk, model.probabilities(chunk.rows), model.classes, bool(self.problems)

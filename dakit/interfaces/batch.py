@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 Indices = NDArray[np.int64]
+_TOKENS_A_CHUNK = 12_000
 
 
 class Segments:
@@ -163,6 +165,12 @@ class Batch:
             {name: value[rows] for name, value in self.rows.items()},
             {name: value[items] for name, value in self.host_flags.items()},
         )
+
+    def chunks(self) -> list[Self]:
+        """Parts that are large enough to be fast, and small enough to bound memory."""
+        costs = (self.layout.lengths + 1).cumsum()
+        starts = np.flatnonzero(np.diff(costs // _TOKENS_A_CHUNK, prepend=-1)).tolist()
+        return [self.part(slice(*rows)) for rows in pairwise([*starts, len(self)])]
 
     def to(self, device: torch.device) -> Self:
         flags = [name for name, value in self.tokens.items() if value.dtype == torch.bool]

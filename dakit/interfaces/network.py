@@ -2,18 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from dakit.interfaces import processes
 from dakit.interfaces.batch import Batch
 from dakit.interfaces.rows import Corpus, Rows
-
-_TOKENS_A_CHUNK = 12_000
 
 
 class Preprocessor(ABC):
@@ -164,20 +162,23 @@ class Network(nn.Module):
     def classify(self, batch: Batch, encoding: Encoding) -> View:
         return View(batch, encoding, torch.stack([head(encoding.features) for head in self.heads]))
 
-    def views(self, batch: Batch) -> Iterator[View]:
-        """Any number of rows, a chunk at a time, without dropout or gradients."""
-        costs = (batch.layout.lengths + 1).cumsum()
-        starts = np.flatnonzero(np.diff(costs // _TOKENS_A_CHUNK, prepend=-1)).tolist()
+    @contextmanager
+    def evaluating(self) -> Iterator[None]:
+        """Inside, there is no dropout."""
         training = self.training
         self.eval()
         try:
-            for start, stop in zip(starts, [*starts[1:], len(batch)], strict=True):
-                with torch.no_grad():
-                    part = batch.part(slice(start, stop))
-                    view = self.classify(part, processes.encode(self.encoder, part))
-                yield view
+            yield
         finally:
             self.train(training)
+
+    def views(self, batch: Batch) -> Iterator[View]:
+        """Any number of rows, a chunk at a time, without dropout or gradients."""
+        with self.evaluating():
+            for part in batch.chunks():
+                with torch.no_grad():
+                    view = self.classify(part, processes.encode(self.encoder, part))
+                yield view
 
     def infer(self, batch: Batch, tokens: bool = False) -> View:
         """`views`, joined. Token streams are large, and are kept only on request."""

@@ -102,6 +102,10 @@ class Step:
     def _halves(self) -> tuple[View, View]:
         return self.both.split(len(self.labels))
 
+    def by_domain(self, rows: Tensor) -> Sequence[Tensor]:
+        """A tensor with an entry for each row of `both`, as the source's and the target's."""
+        return rows.split_with_sizes([len(self.labels), len(rows) - len(self.labels)])
+
     def log(self, name: str, value: Tensor) -> None:
         """Add a scalar to the history, beside the term's value."""
         self.logged[name] = value.detach()

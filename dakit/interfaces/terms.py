@@ -88,11 +88,10 @@ class Alignment(Term):
         return view.features
 
     def forward(self, step: Step) -> Tensor:
-        return self.loss(*self.inputs(step.both).tensor_split([len(step.labels)]))
+        return self.loss(*step.by_domain(self.inputs(step.both)))
 
     def adversary_forward(self, step: Step) -> Tensor:
-        inputs = self.inputs(step.both).detach()
-        return self.adversary_loss(*inputs.tensor_split([len(step.labels)]))
+        return self.adversary_loss(*step.by_domain(self.inputs(step.both).detach()))
 
 
 class PseudoLabel(Term):

@@ -2,15 +2,20 @@
 
 import ctypes
 import platform
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from typing import Any, TypeVar
 
 import torch
 
 from dakit.interfaces.errors import UserError
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+# More would wait for the interpreter.
+_MOST_WORKERS = 4
+T = TypeVar("T")
 
 
 def choose_device(name: str) -> torch.device:
@@ -44,6 +49,19 @@ def at_most_threads(threads: int | None) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def map_on_cores(work: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+    """`map`, with the cores divided among items: threads that share a small kernel mostly wait."""
+    cores = torch.get_num_threads()
+    if (workers := min(cores, len(items), _MOST_WORKERS)) < 2:
+        return list(map(work, items))
+    with at_most_threads(cores // workers):
+        pool = ThreadPoolExecutor(workers, "", torch.set_num_threads, (cores // workers,))
+        try:
+            return list(pool.map(work, items))
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 @cache

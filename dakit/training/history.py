@@ -23,8 +23,10 @@ class History:
         with path.open("a") as file:
             file.truncate(size)
 
-    @property
-    def size(self) -> int:
+    def secure(self) -> int:
+        """Gives the size, once these bytes would survive a power cut."""
+        with self.path.open("a") as file:
+            os.fsync(file.fileno())
         return self.path.stat().st_size
 
     def add_step(self, stage: int, record: Record) -> None:
@@ -36,9 +38,6 @@ class History:
 
     def add_epoch(self, stage: int, epoch: int, scores: list[float]) -> None:
         self._write([{"stage": stage, "epoch": epoch, "selector": scores}])
-        # The checkpoint that follows counts on these bytes surviving a power cut.
-        with self.path.open("a") as file:
-            os.fsync(file.fileno())
 
     def flush(self) -> None:
         """Write the pending steps, and stop the run at the first value that is not finite."""

@@ -1,6 +1,7 @@
 """A trained model: all that prediction needs, and how a run folder stores it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,20 +15,20 @@ from dakit.data.labels import Classes
 from dakit.interfaces.batch import Batch
 from dakit.interfaces.errors import UserError
 from dakit.interfaces.files import replacing
-from dakit.interfaces.network import Network, Preprocessor
+from dakit.interfaces.network import Network, Preprocessor, View
 from dakit.interfaces.policies import Predictor
 from dakit.interfaces.rows import Kind, Rows
 from dakit.recipe.blocks import read_block
 from dakit.recipe.schema import Architecture
 from dakit.recipe.validation import validate
 from dakit.training.folder import MANIFEST, RECIPE, RunFolder
-from dakit.training.hardware import choose_device, keep_freed_memory
+from dakit.training.hardware import choose_device, keep_freed_memory, map_on_cores
 from dakit.training.preparation import build_head
 
 WEIGHTS = "model.safetensors"
 SETTINGS = "model.json"
 _PREPROCESSOR = "preprocessor."
-_ROWS_A_CHUNK = 5000
+_ROWS_A_CHUNK = 20_000
 
 
 class Model(nn.Module):
@@ -52,24 +53,39 @@ class Model(nn.Module):
             chunk = rows.take(range(start, min(start + _ROWS_A_CHUNK, len(rows))))
             yield self.preprocessor(chunk).to(device)
 
-    @torch.no_grad()
     def probabilities(self, rows: Rows) -> NDArray[np.float32]:
         """[rows, classes]"""
-        chunks = [torch.empty(0, len(self.classes))]
-        for batch in self.batches(rows):
-            logits = torch.cat([network.infer(batch).head_logits for network in self.networks])
-            chunks.append(self.predictor(logits).cpu())
-        return torch.cat(chunks).numpy()
+        found = self._by_chunk(
+            rows,
+            self.networks,
+            lambda views: self.predictor(torch.cat([view.head_logits for view in views])),
+        )
+        return torch.cat([torch.empty(0, len(self.classes)), *found]).numpy()
 
     def features(self, rows: Rows, groups: int | None = None) -> NDArray[np.float32]:
         """[rows, width]: the features of all kept groups, or of the first few, side by side."""
-        chunks = [
-            torch.cat(
-                [network.infer(batch).features for network in self.networks[:groups]], 1
-            ).cpu()
-            for batch in self.batches(rows)
-        ]
-        return torch.cat(chunks).numpy()
+        found = self._by_chunk(
+            rows,
+            self.networks[:groups],
+            lambda views: torch.cat([view.features for view in views], 1),
+        )
+        return torch.cat(found).numpy()
+
+    def _by_chunk(
+        self, rows: Rows, networks: Sequence[Network], combine: Callable[[list[View]], torch.Tensor]
+    ) -> list[torch.Tensor]:
+        @torch.no_grad()
+        def one(chunk: Batch) -> torch.Tensor:
+            return combine([network(chunk) for network in networks]).cpu()
+
+        found = list[torch.Tensor]()
+        with ExitStack() as stack:
+            for network in networks:
+                stack.enter_context(network.evaluating())
+            for batch in self.batches(rows):
+                on_cpu = batch.layout.device.type == "cpu"
+                found += (map_on_cores if on_cpu else map)(one, batch.chunks())
+        return found
 
     def save(self, folder: RunFolder, sample: Batch) -> None:
         """`sample` is any prepared row, on which the encoder's width is measured."""

@@ -1,6 +1,7 @@
 """The training loop."""
 
 import logging
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,9 @@ from dakit.training.sharing import SharedStage, shared_stages
 from dakit.training.stage import StageRun
 
 log = logging.getLogger(__name__)
+
+# An epoch's checkpoint is left out if saving would take more than this share of the time.
+_CHECKPOINT_SHARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,7 @@ class Trainer:
         self._budgets = [stage.steps_per_epoch * stage.train.epochs for stage in stages]
         self.outcomes: list[dict[str, Any]] = []
         """What each finished stage kept."""
+        self._due = 0.0
 
     def start_stage(self, index: int, previous: StageRun | None = None) -> StageRun:
         return StageRun(self.recipe, index, self.networks, self.data, previous)
@@ -99,17 +104,26 @@ class Trainer:
                 common.copy_to(folder)
                 self._resume(folder)
             else:
-                self._run_stage(folder, listeners)
+                self._run_stage(folder, listeners, kept=True)
                 common.copy_from(folder)
 
-    def _run_stage(self, folder: RunFolder, listeners: Sequence[Listener]) -> None:
+    def _run_stage(
+        self, folder: RunFolder, listeners: Sequence[Listener], kept: bool = False
+    ) -> None:
+        """With `kept`, the stage's end is saved even if no checkpoint is due."""
         if not self.stage.epoch:
             self.stage.begin()
         while not self.stage.done:
             self._run_epoch(listeners)
-            state = {"stage": self.stage.state(), "outcomes": self.outcomes}
-            if processes.is_first():
-                folder.save_checkpoint(state | {"history": self.history.size})
+            due = (kept and self.stage.done) or time.monotonic() >= self._due
+            if due and processes.is_first():
+                self._save(folder)
+
+    def _save(self, folder: RunFolder) -> None:
+        start = time.monotonic()
+        state = {"stage": self.stage.state(), "outcomes": self.outcomes}
+        folder.save_checkpoint(state | {"history": self.history.secure()})
+        self._due = start + (time.monotonic() - start) / _CHECKPOINT_SHARE
 
     def _run_epoch(self, listeners: Sequence[Listener]) -> None:
         stage, history = self.stage, self.history

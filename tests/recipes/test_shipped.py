@@ -91,6 +91,7 @@ def test_every_encoder_trains_with_every_term_or_is_refused_with_the_reason(enco
 def test_each_experiment_is_valid(path, quick):
     experiment = parse_experiment(with_flags(read_experiment(path), quick, {}), path.name)
     kind = "aspects" if "laptops" in experiment.domains else "documents"
+    kind = "features" if "bow-books" in experiment.domains else kind
     assert all(
         shipped(variant.recipe, kind, **variant.overrides) for _, variant in experiment.rows()
     )

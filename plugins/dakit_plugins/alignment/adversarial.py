@@ -1,11 +1,13 @@
 """Alignment against a classifier of domains."""
 
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, Literal
 
 import torch
 import torch.nn.functional as F
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
-from torch import Tensor, nn
+from torch import Tensor
 
 import dakit
 from dakit_plugins.layers.feedforward import feedforward
@@ -29,10 +31,20 @@ def reverse_gradient(inputs: Tensor, strength: float) -> Tensor:
     return _Reverse.apply(inputs, strength)
 
 
-def domain_loss(discriminator: nn.Module, source: Tensor, target: Tensor) -> Tensor:
+def domain_loss(
+    discriminator: Callable[[Tensor], Tensor], source: Tensor, target: Tensor
+) -> Tensor:
     """The sum of each domain's mean cross-entropy. The logit is that of "source"."""
-    on_source, on_target = discriminator(torch.cat([source, target])).tensor_split([len(source)])
-    return F.softplus(-on_source).mean() + F.softplus(on_target).mean()
+    logits = discriminator(torch.cat([source, target])).flatten()
+    is_source, weights = _domain_labels(len(source), len(target), logits.dtype, logits.device)
+    return F.binary_cross_entropy_with_logits(logits, is_source, weights, reduction="sum")
+
+
+@lru_cache(maxsize=8)
+@torch.inference_mode(False)
+def _domain_labels(sources: int, targets: int, dtype: torch.dtype, device: torch.device) -> Any:
+    is_source = (torch.arange(sources + targets, device=device) < sources).to(dtype)
+    return is_source, is_source / sources + (1 - is_source) / targets
 
 
 class FlippedAdversary(dakit.Alignment):
@@ -117,7 +129,7 @@ class GradientReversal(Reversing, dakit.Alignment):
         return super().forward(step)
 
     def loss(self, source: Tensor, target: Tensor) -> Tensor:
-        return domain_loss(self.discriminator, self.reversed(source), self.reversed(target))
+        return domain_loss(lambda rows: self.discriminator(self.reversed(rows)), source, target)
 
 
 class ConditionalReversal(GradientReversal):

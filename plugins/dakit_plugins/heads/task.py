@@ -18,7 +18,8 @@ class CrossEntropy(dakit.Term):
         self.smoothing = smoothing
 
     def forward(self, step: dakit.Step) -> Tensor:
-        logits = step.both.head_logits[:, : len(step.labels)]
-        labels = step.labels.repeat(len(logits))
-        loss = F.cross_entropy(logits.flatten(0, 1), labels, label_smoothing=self.smoothing)
-        return loss * len(logits)
+        first, *others = (
+            F.cross_entropy(logits[: len(step.labels)], step.labels, label_smoothing=self.smoothing)
+            for logits in step.both.head_logits.unbind()
+        )
+        return sum(others, first)

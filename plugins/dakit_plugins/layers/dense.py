@@ -63,7 +63,10 @@ class _BucketedProduct(torch.autograd.Function):
         if ctx.needs_input_grad[0]:
             grad_inputs = product(padded, weight.T.contiguous())[: len(grad)].to(grad.dtype)
         if ctx.needs_input_grad[1]:
-            grad_weight = product(padded.T, inputs.T).to(grad.dtype)
+            # In the weight's own layout, which spares a transposing copy.
+            flipped = not weight.is_contiguous()
+            grad_weight = product(inputs.T, padded.T).T if flipped else product(padded.T, inputs.T)
+            grad_weight = grad_weight.to(grad.dtype)
         return grad_inputs, grad_weight
 
 

@@ -1,6 +1,7 @@
 """The preprocessor of a pretrained transformer."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from tokenizers import Tokenizer
 
 import dakit
 from dakit_plugins.words.hub import load_pretrained
-from dakit_plugins.words.spans import aspect_window, covering, mention_tags
+from dakit_plugins.words.spans import Marked
 
 # A document that is too long keeps this share from its start, and the rest from its end.
 _HEAD_SHARE = 0.25
@@ -65,58 +66,70 @@ class Pieces(dakit.Preprocessor):
         self.room = limit - len(self.opening) - len(self.closing)
 
     def __call__(self, rows: dakit.Rows) -> dakit.Batch:
-        encoded = []
-        for start in range(0, len(rows), _TEXTS_A_CALL):
-            texts = list(rows.texts[start : start + _TEXTS_A_CALL])
-            for row, text in enumerate(
-                self.tokenizer.encode_batch(texts, add_special_tokens=False), start
-            ):
-                encoded.append(
-                    self._aspect(rows, row, text) if rows.aspects else self._document(text)
-                )
-        fields = {name: np.concatenate([row[name] for row in encoded]) for name in encoded[0]}
-        layout = dakit.Segments([len(row["piece"]) for row in encoded])
-        return dakit.Batch(
-            layout, {name: torch.from_numpy(values) for name, values in fields.items()}
-        )
+        prepare = self._aspects if rows.aspects else self._documents
+        chunks = [
+            prepare(rows.take(range(start, min(start + _TEXTS_A_CALL, len(rows)))))
+            for start in range(0, len(rows), _TEXTS_A_CALL)
+        ]
+        return dakit.Batch.join(chunks)
 
     def truncated(self, rows: dakit.Rows) -> int:
         if not hasattr(self, "fitted"):
             self.fit(dakit.Corpus([rows]))
-        texts = (self.tokenizer.encode(text, add_special_tokens=False) for text in rows.texts)
-        return sum(len(text) > self.room for text in texts)
+        # A piece stands for at least one byte.
+        long = [text for text in rows.texts if len(text.encode()) > self.room]
+        return sum(
+            len(text) > self.room
+            for start in range(0, len(long), _TEXTS_A_CALL)
+            for text in self._encoded(long[start : start + _TEXTS_A_CALL])
+        )
 
     def spell(self, rows: dakit.Rows) -> list[str]:
         return [
             self.tokenizer.decode([piece], False) for piece in self(rows).tokens["piece"].tolist()
         ]
 
-    def _document(self, text: Any) -> dict[str, Any]:
-        ids, head = text.ids, int(self.room * _HEAD_SHARE)
-        if len(ids) > self.room:
-            ids = ids[:head] + ids[head - self.room :]
-        return {"piece": np.array([*self.opening, *ids, *self.closing], np.int32)}
+    def _encoded(self, texts: Sequence[str]) -> list[Any]:
+        return self.tokenizer.encode_batch_fast(list(texts), add_special_tokens=False)
 
-    def _aspect(self, rows: dakit.Rows, row: int, text: Any) -> dict[str, Any]:
+    def _documents(self, rows: dakit.Rows) -> dakit.Batch:
+        head, pieces = int(self.room * _HEAD_SHARE), []
+        for ids in (text.ids for text in self._encoded(rows.texts)):
+            kept = ids[:head] + ids[head - self.room :] if len(ids) > self.room else ids
+            pieces.append([*self.opening, *kept, *self.closing])
+        flat = torch.from_numpy(np.concatenate(pieces, dtype=np.int32))
+        return dakit.Batch(dakit.Segments(list(map(len, pieces))), {"piece": flat})
+
+    def _aspects(self, rows: dakit.Rows) -> dakit.Batch:
+        texts = self.tokenizer.encode_batch(list(rows.texts), add_special_tokens=False)
         # A text of marks that the tokenizer drops still needs a token to point at.
-        ids, offsets = text.ids or self.closing, text.offsets or [(0, 0)]
-        starts, ends = map(list, zip(*offsets, strict=True))
-        asked = covering(rows.aspects[row], starts, ends)
-        second = [*self.between, *ids[asked.start : asked.stop], *self.closing]
-        room = self.room + len(self.closing) - len(second)
-        window = aspect_window(len(ids), asked, room, rows.texts[row][slice(*rows.aspects[row])])
-        around = len(self.opening), len(second)
-        places = np.arange(len(ids))[window]
-        pieces = np.array([*self.opening, *ids[window], *second], np.int32)
-        in_second = np.arange(len(pieces)) >= len(pieces) - len(asked) - len(self.closing)
-        return {
-            "piece": pieces,
-            "segment": in_second.astype(np.int8) * self.second_segment,
-            "aspect": np.pad((places >= asked.start) & (places < asked.stop), around),
-            "tag": np.pad(
-                np.array(mention_tags(rows.mentions[row], starts, ends)[window], np.int8), around
-            ),
+        ids = [text.ids or self.closing[:1] for text in texts]
+        spans = np.array([span for text in texts for span in text.offsets or [(0, 0)]])
+        marked = Marked.of(rows, dakit.Segments(list(map(len, ids))), *spans.T)
+        aspects, flat = dakit.Segments(marked.stop - marked.first), np.concatenate(ids)
+        kept, places = marked.windows(self.room - len(self.between) - aspects.lengths)
+        opening, between, closing = map(len, (self.opening, self.between, self.closing))
+        layout = dakit.Segments(opening + kept.lengths + between + aspects.lengths + closing)
+        text_at = kept.ranges(layout.offsets[:-1] + opening)
+        second = layout.offsets[1:] - closing - aspects.lengths
+        fields = {
+            name: np.zeros(layout.total, dtype)
+            for name, dtype in (("piece", "i4"), ("segment", "i1"), ("aspect", "?"), ("tag", "i1"))
         }
+        for special, starts in (
+            (self.opening, layout.offsets[:-1]),
+            (self.between, second - between),
+            (self.closing, layout.offsets[1:] - closing),
+        ):
+            fields["piece"][starts[:, None] + np.arange(len(special))] = special
+        fields["piece"][text_at] = flat[places]
+        fields["piece"][aspects.ranges(second)] = flat[aspects.ranges(marked.first)]
+        fields["segment"][dakit.Segments(aspects.lengths + closing).ranges(second)] = (
+            self.second_segment
+        )
+        fields["aspect"][text_at] = marked.distances(kept, places) == 0
+        fields["tag"][text_at] = marked.tags[places]
+        return dakit.Batch(layout, {name: torch.from_numpy(each) for name, each in fields.items()})
 
 
 def _stand_in(corpus: dakit.Corpus) -> tuple[Any, Any]:

@@ -1,35 +1,68 @@
-"""From spans of characters to tokens, given where each token starts and ends."""
+"""From spans of characters to the tokens of many texts at once."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 import dakit
 
 TAGS = 3
 _OUTSIDE, _BEGIN, _INSIDE = range(TAGS)
+Numbers = NDArray[np.int64]
 
 
-def covering(span: tuple[int, int], starts: Sequence[int], ends: Sequence[int]) -> range:
-    """The tokens that a span touches: at least one."""
-    first = min(bisect_right(ends, span[0]), len(starts) - 1)
-    return range(first, max(bisect_left(starts, span[1]), first + 1))
+@dataclass(frozen=True)
+class Marked:
+    """Where each row's aspect and mentions lie among tokens that run end to end."""
 
+    rows: dakit.Rows
+    layout: dakit.Segments
+    first: Numbers
+    stop: Numbers
+    """Each row's aspect is the tokens from `first` to before `stop`: at least one."""
+    tags: NDArray[np.int8]
 
-def mention_tags(
-    mentions: Iterable[tuple[int, int]], starts: Sequence[int], ends: Sequence[int]
-) -> list[int]:
-    tags = [_OUTSIDE] * len(starts)
-    for mention in (covering(span, starts, ends) for span in mentions):
-        tags[mention.start : mention.stop] = [_BEGIN] + [_INSIDE] * (len(mention) - 1)
-    return tags
+    @classmethod
+    def of(cls, rows: dakit.Rows, layout: dakit.Segments, starts: Any, ends: Any) -> Self:
+        """`starts` and `ends` count characters from the start of each token's text."""
+        origins = np.cumsum([0, *(len(text) + 1 for text in rows.texts)])
+        starts, ends = (each + np.repeat(origins[:-1], layout.lengths) for each in (starts, ends))
 
+        def covering(spans: Sequence[Any], row: Numbers) -> tuple[Numbers, Numbers]:
+            start, end = np.array(spans, np.int64).reshape(-1, 2).T + origins[row]
+            first = ends.searchsorted(start, "right")
+            first = first.clip(layout.offsets[row], layout.offsets[row + 1] - 1)
+            return first, np.maximum(starts.searchsorted(end), first + 1)
 
-def aspect_window(length: int, aspect: range, limit: int, spelling: str) -> slice:
-    """At most `limit` tokens, centred on the aspect as far as the text allows."""
-    if len(aspect) > limit:
-        raise dakit.UserError(
-            f"The aspect {spelling[:60]!r} has {len(aspect)} tokens, which the encoder has no room "
-            "for. Raise its max_tokens."
-        )
-    start = max(min(aspect.start - (limit - len(aspect)) // 2, length - limit), 0)
-    return slice(start, min(start + limit, length))
+        everyone = np.arange(len(rows))
+        owners = np.repeat(everyone, list(map(len, rows.mentions)))
+        first, stop = covering(list(chain.from_iterable(rows.mentions)), owners)
+        mentions, tags = dakit.Segments(stop - first), np.full(layout.total, _OUTSIDE, np.int8)
+        tags[mentions.ranges(first)] = _INSIDE
+        tags[first] = _BEGIN
+        return cls(rows, layout, *covering(rows.aspects, everyone), tags)
+
+    def windows(self, limits: Numbers | int) -> tuple[dakit.Segments, Numbers]:
+        """At most `limits` tokens a row, centred on the aspect as far as the text allows.
+
+        Gives their layout and their places.
+        """
+        sizes, offsets = self.stop - self.first, self.layout.offsets
+        for row in np.flatnonzero(sizes > limits):
+            spelling = self.rows.texts[row][slice(*self.rows.aspects[row])]
+            raise dakit.UserError(
+                f"The aspect {spelling[:60]!r} has {sizes[row]} tokens, which the encoder has no "
+                "room for. Raise its max_tokens."
+            )
+        starts = np.minimum(self.first - (limits - sizes) // 2, offsets[1:] - limits)
+        kept = dakit.Segments(np.minimum(self.layout.lengths, limits))
+        return kept, kept.ranges(np.maximum(starts, offsets[:-1]))
+
+    def distances(self, kept: dakit.Segments, places: Numbers) -> Numbers:
+        """Each kept token's signed distance from its aspect."""
+        first, stop = (np.repeat(each, kept.lengths) for each in (self.first, self.stop))
+        return places - places.clip(first, stop - 1)

@@ -4,6 +4,7 @@ import html
 import unicodedata
 from array import array
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
@@ -14,7 +15,7 @@ import regex
 from numpy.typing import NDArray
 
 import dakit
-from dakit_plugins.words.spans import aspect_window, covering, mention_tags
+from dakit_plugins.words.spans import Marked
 
 _TOKEN = regex.compile(
     r"""
@@ -30,6 +31,8 @@ _TOKEN = regex.compile(
     """,  # noqa: RUF001
     regex.VERBOSE | regex.IGNORECASE | regex.VERSION1,
 )
+# Stands in for a text of nothing but escaped spaces.
+_NO_WORD = "\N{REPLACEMENT CHARACTER}"
 _STOPS = set(".!?。！？।؟")  # noqa: RUF001
 
 
@@ -64,21 +67,52 @@ def tokenise(rows: dakit.Rows, limits: Limits) -> Tokenised:
     return _aspects(rows, limits) if rows.aspects else _documents(rows, limits)
 
 
-def _distinct(spellings: dict[str, int], numbers: NDArray[Any]) -> tuple[list[str], NDArray[Any]]:
-    """Each spelling is normalised once, however often it occurs."""
-    words: dict[str, int] = defaultdict(count().__next__)
-    merged = np.array([words[_normal(spelling)] for spelling in spellings], dtype=np.int32)
-    return list(words), merged[numbers]
+class _Split:
+    """The tokens of many texts. Each distinct stretch between two spaces is matched only once."""
+
+    def __init__(self, texts: Iterable[str], breaks: bool) -> None:
+        stretches: dict[str, int] = defaultdict(count().__next__)
+        found, counts = array("i"), []
+        for text in texts:
+            found.extend(map(stretches.__getitem__, parts := text.split(" ")))
+            counts.append(len(parts))
+        words: dict[str, int] = defaultdict(count().__next__)
+        tokens, sizes = array("i"), []
+        for stretch in stretches:
+            spans = _spans(stretch, breaks)
+            for start, end in spans:
+                tokens.extend((words[_normal(stretch[start:end])], start, end))
+            sizes.append(len(spans))
+        self.words, self._texts, self._found = (
+            list(words),
+            dakit.Segments(counts),
+            np.asarray(found),
+        )
+        self._widths = np.array([len(stretch) + 1 for stretch in stretches])
+        distinct, self._table = dakit.Segments(sizes), np.asarray(tokens).reshape(-1, 3)
+        self._each = dakit.Segments(distinct.lengths[self._found])
+        self._places = self._each.ranges(distinct.offsets[self._found])
+        self.numbers = self._table[self._places, 0]
+        self.layout = dakit.Segments(np.diff(self._each.offsets[self._texts.offsets]))
+
+    def spans(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Where in its text each token starts and ends."""
+        starts = dakit.Segments(self._widths[self._found]).offsets
+        starts = starts[:-1] - np.repeat(starts[self._texts.offsets[:-1]], self._texts.lengths)
+        starts = np.repeat(starts, self._each.lengths)
+        return starts + self._table[self._places, 1], starts + self._table[self._places, 2]
+
+
+def _spans(stretch: str, breaks: bool) -> list[tuple[int, int]]:
+    if stretch.isascii() and stretch.isalpha():
+        return [(0, len(stretch))]
+    return [match.span() for match in _TOKEN.finditer(stretch) if breaks or match[0] != "\n"]
 
 
 def _documents(rows: dakit.Rows, limits: Limits) -> Tokenised:
-    spellings: dict[str, int] = defaultdict(count().__next__)
-    found, lengths = array("i"), []
-    for text in rows.texts:
-        tokens = _TOKEN.findall(html.unescape(text).strip()) or [""]
-        found.extend(map(spellings.__getitem__, tokens))
-        lengths.append(len(tokens))
-    words, numbers = _distinct(spellings, np.asarray(found))
+    split = _Split((html.unescape(text).strip() or _NO_WORD for text in rows.texts), breaks=True)
+    words, numbers, lengths = split.words, split.numbers, split.layout.lengths
+    del split
     row = np.repeat(np.arange(len(rows), dtype=np.int32), lengths)
     breaks = np.array([word == "\n" for word in words])[numbers]
     stops = np.array([word in _STOPS for word in words])[numbers]
@@ -86,12 +120,12 @@ def _documents(rows: dakit.Rows, limits: Limits) -> Tokenised:
     starts[1:] |= breaks[:-1] | (stops[:-1] & ~stops[1:])
     numbers, row, starts = numbers[~breaks], row[~breaks], starts[~breaks]
 
-    place, first = np.arange(len(row)), np.diff(row, prepend=-1).astype(bool)
+    place, first = np.arange(len(row), dtype=np.int32), np.diff(row, prepend=-1).astype(bool)
     if limits.sentences is None:
         keep = _since(first, place) < limits.tokens
     else:
         keep = _since(starts, place) < limits.tokens
-        keep &= _since(first, starts.cumsum()) < limits.sentences
+        keep &= _since(first, starts.cumsum(dtype=np.int32)) < limits.sentences
     return Tokenised(
         words,
         numbers[keep],
@@ -107,27 +141,10 @@ def _since(marks: NDArray[np.bool_], counter: NDArray[Any]) -> NDArray[Any]:
 
 
 def _aspects(rows: dakit.Rows, limits: Limits) -> Tokenised:
-    spellings: dict[str, int] = defaultdict(count().__next__)
-    found, tags, distances, lengths = array("i"), array("b"), array("i"), []
-    truncated = 0
-    parsed: dict[object, tuple[list[int], list[int], list[int], list[int]]] = {}
-
-    for text, aspect, mentions in zip(rows.texts, rows.aspects, rows.mentions, strict=True):
-        if (text, mentions) not in parsed:
-            matches = [match for match in _TOKEN.finditer(text) if match[0] != "\n"]
-            starts, ends = [m.start() for m in matches], [m.end() for m in matches]
-            text_tags = mention_tags(mentions, starts, ends)
-            parsed[text, mentions] = [spellings[m[0]] for m in matches], starts, ends, text_tags
-        numbers, starts, ends, text_tags = parsed[text, mentions]
-        asked = covering(aspect, starts, ends)
-        window = aspect_window(len(numbers), asked, limits.tokens, text[slice(*aspect)])
-        truncated += len(numbers) > limits.tokens
-        found.extend(numbers[window])
-        tags.extend(text_tags[window])
-        distances.extend(range(window.start - asked.start, 0))
-        distances.extend([0] * len(asked))
-        distances.extend(range(1, window.stop - asked.stop + 1))
-        lengths.append(window.stop - window.start)
-    distance = np.asarray(distances)
-    marks = {"aspect": distance == 0, "distance": distance, "tag": np.asarray(tags)}
-    return Tokenised(*_distinct(spellings, np.asarray(found)), np.array(lengths), marks, truncated)
+    split = _Split(rows.texts, breaks=False)
+    marked = Marked.of(rows, split.layout, *split.spans())
+    kept, places = marked.windows(limits.tokens)
+    distance = marked.distances(kept, places).astype(np.int32)
+    marks = {"aspect": distance == 0, "distance": distance, "tag": marked.tags[places]}
+    truncated = int((split.layout.lengths > limits.tokens).sum())
+    return Tokenised(split.words, split.numbers[places], kept.lengths, marks, truncated)

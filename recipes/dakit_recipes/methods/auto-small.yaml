@@ -4,11 +4,11 @@ when:
   aspects:
     stages:
       - {name: source, train: {epochs: 2}}
-      - {name: adaptation, losses: {teacher: {type: zero-shot}}}
+      - {name: adaptation, losses: {teacher: {type: zero-shot, balance: 0.5}}}
   documents:
     stages:
       - {name: source, train: {epochs: 2}}
-      - {name: adaptation, losses: {teacher: {type: self-training}}}
+      - {name: adaptation, losses: {teacher: {type: self-training, balance: 1}}}
   features:
     stages:
       - {name: source, train: {epochs: 5}}

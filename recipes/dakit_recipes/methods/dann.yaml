@@ -2,3 +2,6 @@ description: Domain-adversarial training through gradient reversal (Ganin et al.
 extends: naive
 losses:
   align: {type: grl, strength: 0.005}
+when:
+  features:
+    losses: {align: {hidden: 64, strength: 1}}

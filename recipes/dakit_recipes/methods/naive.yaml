@@ -12,7 +12,8 @@ when:
     encoder: {type: han, hidden: 100, vectors: {type: word2vec}}
   features:
     encoder: {type: feedforward, hidden: 128, dropout: 0.5}
-    train: {batch_size: 64, epochs: 20, warmup: 10, optimizer: {weight_decay: 1e-3}}
+    train:
+      {batch_size: 64, epochs: 20, warmup: 10, optimizer: {weight_decay: 1e-3}, lr_scale: {type: decay}}
   aspects:
     encoder: {type: aspect-attention, over: {type: bilstm, positions: 0.1, dropout: 0.5}}
     head: {dropout: 0.3}

@@ -1,0 +1,17 @@
+description: The best predictions; auto-small with a larger encoder and teacher, or an ensemble
+extends: auto-small
+when:
+  aspects:
+    encoder: {model: FacebookAI/roberta-base}
+    data: {max_adapted_rows: 2000}
+    train: {optimizer: {lr: 6e-5}}
+    stages:
+      - {name: source, train: {epochs: 2}}
+      - name: adaptation
+        losses: {teacher: {type: zero-shot, model: facebook/bart-large-mnli, balance: 0.5}}
+  documents:
+    encoder: {model: FacebookAI/roberta-base}
+    train: {optimizer: {lr: 5e-5}}
+  features:
+    groups: 3
+    predictor: {type: ensemble}

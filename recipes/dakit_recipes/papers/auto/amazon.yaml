@@ -1,0 +1,8 @@
+description: auto on Amazon reviews
+extends: small-amazon.yaml
+recipes: [auto-source, auto]
+baseline: auto-source
+minutes_a_run: 22
+quick:
+  pairs: [amazon-kitchen:amazon-books]
+  minutes_a_run: 17
