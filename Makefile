@@ -2,12 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo lint test peers test-all bench
+.PHONY: demo lint test peers test-all bench manual
 
 $(READY): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet "pip>=25.1"
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[formats,testing]" --group dev
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[cluster,formats,testing]" --group dev
 	touch $@
 
 demo: $(READY)
@@ -28,11 +28,15 @@ test: lint
 # The peers' own requirements would replace torch, and their losses need only these.
 peers: $(READY)
 	$(BIN)/python -m pip install --quiet --no-deps skada skorch tabulate pytorch-adapt \
-		pytorch-metric-learning torchmetrics lightning-utilities
+		pytorch-metric-learning torchmetrics lightning-utilities accelerate
 
 test-all: lint peers
 	$(BIN)/pytest
 
-bench: $(READY)
-	$(BIN)/python benchmarks/epoch.py difd
-	$(BIN)/python benchmarks/epoch.py daml --rows 1000 --rounds 3
+BENCHMARKS ?= epoch fit mmd predict overhead fine_tuning parts scale
+
+bench: peers
+	for name in $(BENCHMARKS); do echo; echo $$name; $(BIN)/python benchmarks/$$name.py || exit; done
+
+manual: $(READY)
+	$(BIN)/mkdocs build --strict

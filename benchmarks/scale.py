@@ -14,7 +14,7 @@ STEPS = 200
 
 
 def train(source: str, target: str, out: str) -> None:
-    """A whole run of one epoch. Word2vec's time is linear and is measured apart, in profile.py."""
+    """A whole run of one epoch. Word2vec's time is linear and is measured apart, in parts.py."""
     from dakit.data.loading import load_domain
     from dakit.evaluation.job import Job
     from dakit.recipe.resolve import locate

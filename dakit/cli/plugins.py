@@ -63,6 +63,7 @@ def check(
 ) -> None:
     """Run the contract of dakit.testing on encoders, heads and terms."""
     from dakit.testing import ContractError, check_component
+    from dakit.testing.subject import UncheckableError
 
     names = names or [file.name for file in plugin or ()]
     entries, broken = catalog().all("encoder", "head", "loss"), catalog().failures
@@ -78,6 +79,8 @@ def check(
         try:
             check_component(entry.load(), **_required_parts(entry))
             results(f"ok      {entry.name}")
+        except UncheckableError as error:
+            results(f"skipped {entry.name}: {str(error).splitlines()[0].split(': ', 2)[-1]}")
         except (ContractError, UserError) as error:
             failures.append(str(error))
             results(f"FAILED  {entry.name}\n{error}")

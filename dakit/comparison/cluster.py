@@ -28,7 +28,7 @@ def carry_out_on(address: str, tasks: Sequence[Task]) -> Iterator[tuple[Path, st
     plugins = [(file.name, file.read_bytes()) for file in catalog().files]
     waiting = {task.folder: task for task in tasks}
     with client:
-        running, folders = distributed.as_completed(loop=client.loop), {}
+        running, folders = distributed.as_completed(loop=client.loop), dict[str, Path]()
         while waiting or folders:
             # A task holds its data, so only a few wait on the cluster at a time.
             while waiting and len(folders) < 2 * max(len(client.nthreads()), 1):

@@ -20,5 +20,5 @@ def suggest(wrong: object, known: Iterable[str]) -> str:
 def require_extra(module: str, extra: str, purpose: str) -> None:
     if find_spec(module) is None:
         raise UserError(
-            f'{purpose} needs {module}. In a checkout of dakit: pip install ".[{extra}]"'
+            f'{purpose} needs {module}. Add it with: pip install "dakit-toolkit[{extra}]"'
         )

@@ -8,6 +8,7 @@ from dakit.interfaces.rows import KINDS
 from dakit.recipe.parts import options_model
 from dakit.recipe.schema import STAGE_KEYS, Recipe, Weighting
 from dakit.registry.catalog import catalog
+from dakit.registry.kinds import INTERFACES, TERM_KINDS
 
 Schema = dict[str, Any]
 
@@ -22,16 +23,7 @@ def recipe_schema() -> Schema:
         "extends": {"anyOf": [{"enum": names}, {"type": ["string", "null"]}]},
         "when": _only({kind: {"$ref": "#/$defs/Keys"} for kind in KINDS}),
     }
-    for kind in (
-        "encoder",
-        "head",
-        "loss",
-        "schedule",
-        "selector",
-        "predictor",
-        "optimizer",
-        "vectors",
-    ):
+    for kind in sorted({*INTERFACES, "loss"} - {*TERM_KINDS, "reader"}):
         definitions[kind] = _part_schema(kind, definitions)
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return _link(dialect | recipe | {"$defs": definitions})

@@ -17,7 +17,7 @@ from dakit.recipe.parts import construct, options_model
 from dakit.recipe.validation import validate
 from dakit.testing import common
 from dakit.testing.networks import EncoderSubject, HeadSubject
-from dakit.testing.subject import ContractError, Rule, Subject
+from dakit.testing.subject import ContractError, Rule, Subject, UncheckableError
 from dakit.testing.terms import TermSubject
 
 _SUBJECTS: dict[type, Any] = {Term: TermSubject, Encoder: EncoderSubject, Head: HeadSubject}
@@ -50,7 +50,7 @@ class Check:
                 self._run()
             except ContractError as error:
                 # Without Hypothesis's own notes, which repeat the example.
-                raise ContractError(str(error)) from error.__cause__
+                raise type(error)(str(error)) from error.__cause__
 
     def _run(self) -> None:
         if self.rule.inputs == "once":
@@ -67,7 +67,7 @@ class Check:
         try:
             self.rule.body(self.subject, case)
         except ContractError as error:
-            raise ContractError(f"{self}: {error}.{example}") from None
+            raise type(error)(f"{self}: {error}.{example}") from None
         except Exception as error:
             cause = f"it raises {type(error).__name__}: {error}"
             raise ContractError(f"{self}: {cause}.{example}") from error
@@ -97,6 +97,8 @@ def check_component(component: Any, **options: Any) -> None:
     for check in checks_for(component, **options):
         try:
             check()
+        except UncheckableError:
+            raise
         except ContractError as error:
             failures[str(check)] = error
             # One that cannot run at all would fail every other check in the same way.

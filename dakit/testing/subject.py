@@ -14,6 +14,10 @@ class ContractError(AssertionError):
     """A component breaks its contract."""
 
 
+class UncheckableError(ContractError):
+    """A term refuses the made-up features on which it would be checked."""
+
+
 def expect(holds: object, complaint: str) -> None:
     if not holds:
         raise ContractError(complaint)

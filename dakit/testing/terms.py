@@ -16,7 +16,16 @@ from dakit.interfaces.terms import Alignment, Auxiliary, Term
 from dakit.testing import strategies
 from dakit.testing.scene import Scene
 from dakit.testing.strategies import Domains
-from dakit.testing.subject import ContractError, Rule, Subject, Trial, expect, expect_close, shown
+from dakit.testing.subject import (
+    ContractError,
+    Rule,
+    Subject,
+    Trial,
+    UncheckableError,
+    expect,
+    expect_close,
+    shown,
+)
 
 
 @dataclass
@@ -83,7 +92,7 @@ class TermSubject(Subject):
             else:
                 self.shape = shape
                 return term.to(dtype), scene
-        raise ContractError(f"it cannot be checked on made-up features, since it {refusal}")
+        raise UncheckableError(f"it cannot be checked on made-up features, since it {refusal}")
 
     def value(self, case: Domains) -> Tensor:
         return self.trial(case).run()

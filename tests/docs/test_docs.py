@@ -1,8 +1,9 @@
-"""The tutorials' code is run as written, and the reference is current."""
+"""The manual's code is run as written, and the reference is current."""
 
 import os
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,15 +13,24 @@ from tests.support import ROOT, shell
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["write-a-recipe", "write-a-plugin", "test-a-loss"])
-def test_a_tutorial_works_from_top_to_bottom(python, page):
+PAGES = [page.stem for page in sorted(ROOT.glob("docs/*.md")) if "```bash" in page.read_text()]
+SLOW = {"index", "comparing", "scaling"}
+
+
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(page, marks=[pytest.mark.slow] * (page in SLOW)) for page in [*PAGES, "python"]],
+)
+def test_a_page_works_from_top_to_bottom(python, page):
     shutil.copytree(ROOT / "examples/demo", "examples/demo")
     aliases = "".join(
         f'{name}() {{ "{python}" -m {name} "$@"; }}\n' for name in ("dakit", "pip", "pytest")
     )
+    aliases += f'torchrun() {{ "{python}" -m torch.distributed.run "$@"; }}\n'
     # pip reads this variable as the value of build isolation, so 0 turns it off.
     offline = os.environ | {"PIP_NO_BUILD_ISOLATION": "0", "PIP_NO_INDEX": "1"}
-    output = None
+    offline["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
+    output, program = None, ""
     for language, title, code in BLOCK.findall((ROOT / f"docs/{page}.md").read_text()):
         if title:
             Path(title).write_text(code)
@@ -28,7 +38,16 @@ def test_a_tutorial_works_from_top_to_bottom(python, page):
             output = shell("bash", "-ec", f"exec 2>&1\n{aliases}{code}", env=offline)
         elif language == "text":
             assert code in output
+        elif language == "python":
+            program += code
+    if page == "python":
+        output = shell(python, "-c", program)
     assert output is not None
+
+
+def test_the_manual_builds_with_every_page_in_its_menu(tmp_path):
+    shell(sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path, cwd=ROOT)
+    assert (tmp_path / "results/index.html").exists()
 
 
 def test_the_component_reference_is_current(dakit):

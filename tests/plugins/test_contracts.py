@@ -33,3 +33,7 @@ DEFAULTS = [(name, WRAPPERS.get(name, {})) for name in sorted(NAMES)]
 def test_contract(name, options):
     (entry,) = (e for e in catalog().all("encoder", "head", "loss") if e.name == name)
     check_component(entry.load(), **options)
+
+
+def test_a_term_that_needs_its_own_encoder_is_not_called_sound(dakit):
+    assert dakit("plugins check masked-language-model").out.startswith("skipped masked-language")

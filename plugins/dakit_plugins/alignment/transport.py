@@ -20,11 +20,12 @@ def sliced_wasserstein(left: Tensor, right: Tensor, projections: int) -> Tensor:
     n, m = len(left), len(right)
     # The quantile functions are constant between these points, in units of 1 / (n m).
     steps = np.union1d(np.arange(n + 1) * m, np.arange(m + 1) * n)
+    on_device = dakit.Segments([], left.device).tensor
     first, second = (
-        (rows @ directions.to(rows.dtype)).sort(0).values[steps[:-1] // other]
+        (rows @ directions.to(rows.dtype)).sort(0).values[on_device(steps[:-1] // other)]
         for rows, other in ((left, m), (right, n))
     )
-    return left.new_tensor(np.diff(steps) / (n * m)) @ (first - second).square().mean(1)
+    return on_device(np.diff(steps) / (n * m)).to(left.dtype) @ (first - second).square().mean(1)
 
 
 class SlicedWasserstein(dakit.Alignment):

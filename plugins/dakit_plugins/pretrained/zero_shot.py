@@ -59,12 +59,13 @@ class ZeroShot(SelfTraining):
 
     def before_stage(self) -> None:
         if self.asks:
-            self._ask()
+            self.ask()
         else:
             log.info("The zero-shot model is not asked: it needs texts and up to 12 class names.")
         super().before_stage()
 
-    def _ask(self) -> None:
+    def ask(self) -> None:
+        """Fills `advice` with the log-probabilities of each target row."""
         from sklearn.linear_model import LogisticRegression
 
         log.info("Asking %s about the target.", self.model)

@@ -1,0 +1,67 @@
+"""Times the work around training, on a small and a large input."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from reviews import write_reviews
+from timing import in_a_process, in_turns, show
+
+import dakit
+from dakit.data.loading import load_domain
+from dakit.evaluation.job import Job
+from dakit.recipe.resolve import locate
+from dakit.recipe.schema import load_recipe
+from dakit.training.folder import RunFolder
+from dakit.training.preparation import prepare
+from dakit.training.trainer import Trainer
+from dakit_plugins.pretrained.pieces import Pieces
+from dakit_plugins.words.tokens import Limits, tokenise
+from dakit_plugins.words.vectors import Word2Vec
+
+SIZES = (1000, 10_000)
+
+
+def parts(folder: Path, size: int) -> dict[str, Callable[[], Any]]:
+    data, run = str(write_reviews(folder / "in.csv", "instruments", size)), folder / str(size)
+    domain, pieces = load_domain(data), Pieces("intfloat/e5-small-v2", 256)
+    corpus = dakit.Corpus([domain.rows])
+    pieces.fit(corpus)
+    overrides = {"train.epochs": 1, "train.max_epoch_steps": 2, "encoder.vectors": "random"}
+    job = Job(
+        load_recipe(locate("dann"), "documents", overrides),
+        [domain],
+        load_domain("amazon-dvd").sample(400, 0),
+    )
+    job.run(run)
+    trainer = Trainer(job.recipe, *prepare(job.recipe, job.split_source(), job.target.rows))
+    trainer.stage.take_step(0)
+    model = dakit.load(run)
+    return {
+        "`dakit --help`": lambda: in_a_process("-m", "dakit", "--help"),
+        "`dakit data show`": lambda: in_a_process("-m", "dakit", "data", "show", data),
+        "reading": lambda: load_domain(data),
+        "tokenising into words": lambda: tokenise.__wrapped__(domain.rows, Limits(50, 40)),
+        "tokenising into pieces": lambda: pieces(domain.rows),
+        "word2vec, one epoch of its five": lambda: Word2Vec(epochs=1).lookup([], corpus),
+        "validating HAN on a tenth": lambda: trainer.stage.select(trainer.predictor),
+        "a checkpoint": lambda: RunFolder(folder).save_checkpoint(trainer.stage.state()),
+        "`predict_proba` of HAN": lambda: model.predict_proba(domain.rows.texts),
+        "`dakit predict` of HAN": lambda: in_a_process("-m", "dakit", "predict", run, data),
+        "`dakit report`": lambda: in_a_process("-m", "dakit", "report", run),
+    }
+
+
+def main() -> None:
+    with TemporaryDirectory() as scratch:
+        os.environ["DAKIT_CACHE"] = scratch
+        seconds = [in_turns(parts(Path(scratch), size), 1) for size in SIZES]
+    show("seconds", *(f"{size:,} reviews" for size in SIZES))
+    for name in seconds[0]:
+        show(name, *(each[name] for each in seconds))
+
+
+if __name__ == "__main__":
+    main()
