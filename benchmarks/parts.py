@@ -43,7 +43,7 @@ def parts(folder: Path, size: int) -> dict[str, Callable[[], Any]]:
         "`dakit --help`": lambda: in_a_process("-m", "dakit", "--help"),
         "`dakit data show`": lambda: in_a_process("-m", "dakit", "data", "show", data),
         "reading": lambda: load_domain(data),
-        "tokenising into words": lambda: tokenise.__wrapped__(domain.rows, Limits(50, 40)),
+        "tokenising into words": lambda: tokenise(dakit.Rows(domain.rows.texts), Limits(50, 40)),
         "tokenising into pieces": lambda: pieces(domain.rows),
         "word2vec, one epoch of its five": lambda: Word2Vec(epochs=1).lookup([], corpus),
         "validating HAN on a tenth": lambda: trainer.stage.select(trainer.predictor),

@@ -24,7 +24,8 @@ class Segments:
 
     def __init__(self, lengths: ArrayLike, device: torch.device | str = "cpu") -> None:
         self.lengths: Indices = np.asarray(lengths, dtype=np.int64)
-        self.offsets: Indices = np.concatenate([[0], self.lengths.cumsum()])
+        self.offsets: Indices = np.zeros(len(self.lengths) + 1, np.int64)
+        self.lengths.cumsum(out=self.offsets[1:])
         self.device = torch.device(device)
 
     def __len__(self) -> int:
@@ -36,11 +37,12 @@ class Segments:
 
     def tensor(self, array: NDArray[Any]) -> Tensor:
         """A host array on this layout's device."""
-        return torch.from_numpy(array).to(self.device, non_blocking=True)
+        tensor = torch.from_numpy(array)
+        return tensor if self.device.type == "cpu" else tensor.to(self.device, non_blocking=True)
 
     def ranges(self, starts: Indices) -> Indices:
         """Each row's start, counted up over the row's length, end to end."""
-        return np.arange(self.total) + np.repeat(starts - self.offsets[:-1], self.lengths)
+        return np.arange(self.total) + (starts - self.offsets[:-1]).repeat(self.lengths)
 
     @cached_property
     def sizes(self) -> Tensor:

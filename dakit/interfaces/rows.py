@@ -1,7 +1,7 @@
 """A domain's inputs, without labels: all that preprocessors and the trainer see of a target."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
@@ -66,6 +66,11 @@ class Rows:
             return type(self)(features=self.features[list(ids)], feature_names=self.feature_names)
         fields: Any = (self.texts, self.aspects, self.mentions)
         return type(self)(*(field and tuple(field[i] for i in ids) for field in fields))
+
+    def chunks(self, size: int) -> Iterator[Self]:
+        """Consecutive parts of at most `size` rows."""
+        for start in range(0, len(self), size):
+            yield self if len(self) <= size else self.take(range(len(self))[start : start + size])
 
     @classmethod
     def join(cls, parts: Sequence["Rows"]) -> "Rows":

@@ -49,8 +49,7 @@ class Model(nn.Module):
 
     def batches(self, rows: Rows) -> Iterator[Batch]:
         device = next(self.parameters()).device
-        for start in range(0, len(rows), _ROWS_A_CHUNK):
-            chunk = rows.take(range(start, min(start + _ROWS_A_CHUNK, len(rows))))
+        for chunk in rows.chunks(_ROWS_A_CHUNK):
             yield self.preprocessor(chunk).to(device)
 
     def probabilities(self, rows: Rows) -> NDArray[np.float32]:

@@ -91,6 +91,8 @@ class Updater:
                 encoding = processes.encode(group.network.encoder, record.batch, place)
             view = group.network.classify(record.batch, encoding)
             steps.append(Step(view, record.labels, record.progress, group.network))
+        if len(steps) == 1:
+            return steps
         # Peers are copies with no peers of their own: a cycle would keep each step's graph alive.
         return [replace(step, peers=[p for p in steps if p is not step]) for step in steps]
 

@@ -69,13 +69,13 @@ def plain_kernel(rows, bandwidth=None):
     return sum(torch.exp(-distances / (2.0**j * scale)) for j in range(-2, 3)) / 5
 
 
-@pytest.mark.parametrize("parts", [1, 2])
-def test_tiles_give_the_value_and_gradient_of_the_whole_kernel(parts):
+@pytest.mark.parametrize(("parts", "bandwidth"), [(1, None), (1, 2.0), (2, None)])
+def test_tiles_give_the_value_and_gradient_of_the_whole_kernel(parts, bandwidth):
     torch.manual_seed(0)
     rows = [torch.randn(600, 3).double().requires_grad_() for _ in range(parts)]
     signs = torch.tensor([1 / 250] * 250 + [-1 / 350] * 350, dtype=torch.float64)
-    expected = signs @ torch.stack(list(map(plain_kernel, rows))).prod(0) @ signs
-    found = discrepancy(rows, 250)
+    expected = signs @ torch.stack([plain_kernel(part, bandwidth) for part in rows]).prod(0) @ signs
+    found = discrepancy(rows, 250, bandwidth)
     assert_close(found, expected, rtol=1e-9, atol=0)
     grads = (torch.autograd.grad(value, rows) for value in (found, expected))
     assert_close(*grads, rtol=1e-7, atol=1e-14)

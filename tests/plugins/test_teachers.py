@@ -58,6 +58,16 @@ def test_self_training_keeps_a_target_whose_classes_are_unequal(tmp_path):
     assert scores["accuracy"] > scores["majority_accuracy"] > 0.8
 
 
+def test_only_a_network_that_is_often_wrong_is_pulled_to_equal_shares():
+    term, data = begun(job(tiny("losses: {teacher: {type: self-training, balance: 1}}")))
+    assert term.wanted.tolist() == pytest.approx([1 / 3] * 3)
+    own = term.teacher.infer(data.validation).logits.argmax(1)
+    term.data = replace(data, validation_labels=own)
+    term.before_stage()
+    assert term.wanted.tolist() == pytest.approx(term.chosen.tolist())
+    assert term.wanted.max() > 0.4
+
+
 def test_the_masked_language_model_learns(no_download, tmp_path):
     changes = "encoder: transformer\nlosses: {words: masked-language-model}\ntrain: {epochs: 15}"
     job(tiny(changes)).run(tmp_path)

@@ -127,3 +127,12 @@ def test_hub_vectors_come_from_a_folder_once_and_compose_pieces(tmp_path, monkey
         hub.HubVectors(str(tmp_path.parent)).lookup(["a"], NOTHING)
     monkeypatch.delattr(hub, "load_pretrained")
     assert hub.HubVectors(str(tmp_path), 2).lookup(["good"], NOTHING).vectors.shape[1] == 2
+
+
+def test_blocks_of_rows_tokenise_as_the_whole_does(monkeypatch):
+    from dakit_plugins.words import tokens
+
+    texts = ("Good soup. Bad bread", "bad  WINE,\ngood", "soup", "&#32;", "new words. Soup")
+    whole = tokenise(dakit.Rows(texts), Limits(3))
+    monkeypatch.setattr(tokens, "_ROWS_AT_ONCE", 2)
+    np.testing.assert_equal(vars(tokenise(dakit.Rows(texts), Limits(3))), vars(whole))

@@ -34,7 +34,8 @@ def test_it_trains_saves_reloads_and_predicts(no_download, tmp_path, name, kind)
 
 def test_the_core_names_no_method_and_no_concrete_part():
     parts = catalog().all("encoder", "loss", "selector", "predictor", "optimizer")
-    names = "|".join(re.escape(name) for name in {*NAMES, *(entry.name for entry in parts)})
+    # "auto" is also the default device and precision.
+    names = "|".join(map(re.escape, {*NAMES, *(entry.name for entry in parts)} - {"auto"}))
     for path in Path(dakit.__file__).parent.rglob("*.py"):
         # Comments may use "ram" as a word; code may not hold a name as a string.
         code = re.sub(r"#.*", "", path.read_text())

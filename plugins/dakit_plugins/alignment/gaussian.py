@@ -1,9 +1,9 @@
 """Weighted sums of a Gaussian kernel over all pairs of rows, in bounded memory."""
 
 from collections.abc import Sequence
-from functools import reduce
-from itertools import combinations_with_replacement
-from typing import Any
+from functools import cache, lru_cache, reduce
+from itertools import combinations_with_replacement, pairwise
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -13,85 +13,122 @@ from dakit_plugins.layers.dense import product
 _SCALES = 5
 _SMALLEST_BANDWIDTH = 1e-12
 # A CPU tile stays in the cache through all the passes over it.
-_CPU_TILE_ROWS, _DEVICE_TILE_ROWS = 256, 4096
+_CPU_TILE_ROWS, _DEVICE_TILE_ROWS = 256, 2048
 
 
-def kernel_sum(
-    parts: Sequence[Tensor], sources: int, weights: Tensor, bandwidth: float | None = None
-) -> Tensor:
-    """The sum over pairs of rows of `weights[domain, domain]` times the parts' kernels' product.
+class PairWeights(NamedTuple):
+    """The weight of a pair of rows. The first `sources` rows are the source's."""
 
-    The first `sources` rows are domain 0, and `weights` is symmetric. A part's kernel is the mean
-    of exp(-|x - y|^2 / (2^j m)) for j from -2 to 2, where m is `bandwidth`, or else the mean
-    squared distance between its rows, held constant.
+    sources: int
+    within_source: float
+    across: float
+    within_target: float
+
+
+def kernel_sum(parts: Sequence[Tensor], weights: PairWeights, bandwidth: float | None) -> Tensor:
+    """The weighted sum, over pairs of rows, of the product of the parts' kernels.
+
+    A part's kernel is the mean of exp(-|x - y|^2 / (2^j m)) for j from -2 to 2, where m is
+    `bandwidth`, or else the mean squared distance between its rows, held constant.
     """
-    scales = [bandwidth or _mean_squared_distance(part.detach()) for part in parts]
-    return _KernelSum.apply(sources, weights, scales, torch.is_grad_enabled(), *parts)
-
-
-def _mean_squared_distance(rows: Tensor) -> Tensor:
-    centred = (rows - rows.mean(0)).flatten()
-    return centred.dot(centred).mul_(2 / (len(rows) - 1)).clamp_min_(_SMALLEST_BANDWIDTH)
+    wanted = torch.is_grad_enabled() and any(part.requires_grad for part in parts)
+    value, gradients = _sum([_Part(part.detach(), bandwidth) for part in parts], weights, wanted)
+    return _Known.apply(value, gradients, *parts) if wanted else value
 
 
 class _Part:
-    """Rows in units of the widest kernel, which is then exp(`left` @ `right`.T)."""
+    """Rows extended by two columns, so that the widest kernel is exp(`left` @ `right`.T)."""
 
-    def __init__(self, rows: Tensor, bandwidth: Tensor | float) -> None:
-        rows = rows - rows.mean(0)
-        lengths = torch.linalg.vecdot(rows, rows)[:, None]
-        widest = 4 * bandwidth
-        self.unit = (2 / widest) ** 0.5
-        rows, lengths, ones = rows.mul_(self.unit), lengths / -widest, torch.ones_like(lengths)
-        self.left = torch.cat([rows, lengths, ones], 1)
-        self.right = torch.cat([rows, ones, lengths], 1)
+    def __init__(self, rows: Tensor, bandwidth: float | None) -> None:
+        self.rows = rows = rows - rows.mean(0)
+        halves = (rows * rows).sum(1, keepdim=True).mul_(-0.5)
+        self.factor: Tensor | float
+        if bandwidth is None:
+            doubled = halves.sum().mul_(-8 / (len(rows) - 1)).clamp_min_(2 * _SMALLEST_BANDWIDTH)
+            self.factor = doubled.reciprocal_()
+        else:
+            self.factor = 0.5 / bandwidth
+        ones = torch.ones_like(halves)
+        self.left = torch.cat([rows, halves, ones], 1)
+        self.right = torch.cat([rows, ones, halves], 1).mul_(self.factor)
         self.pulls = torch.zeros_like(self.left)
 
-    def kernel_and_slope(self, here: slice, there: slice) -> tuple[Tensor, Tensor]:
-        power = product(self.left[here], self.right[there]).clamp_max_(0).exp_()
-        kernel, slope = power.clone(), power.clone()
+    def kernel_and_slope(self, here: slice, there: slice) -> Sequence[Tensor]:
+        """Flat. The slope is the kernel's derivative by the exponent."""
+        exponent = product(self.left[here], self.right[there]).view(-1)
+        powers = exponent.new_empty(_SCALES, len(exponent))
+        each = powers.unbind()
+        torch.exp(exponent.clamp_max_(0), out=each[0])
         # Halving the bandwidth squares the kernel.
-        for scale in range(1, _SCALES):
-            kernel.add_(power.mul_(power))
-            slope.add_(power, alpha=2**scale)
-        return kernel, slope
+        for wider, narrower in pairwise(each):
+            torch.mul(wider, wider, out=narrower)
+        return torch.mm(_mixtures(powers.dtype, powers.device), powers).unbind()
 
-    def pull(self, slope: Tensor, here: slice, there: slice) -> None:
-        self.pulls[here] += product(slope, self.left[there].T)
+    def pull(self, slopes: Tensor, here: slice, there: slice) -> None:
+        others = self.left[there]
+        slopes = slopes.view(-1, len(others))
+        self.pulls[here].add_(product(slopes, others.T))
         if here != there:
-            self.pulls[there] += slope.T @ self.left[here]
+            self.pulls[there].addmm_(slopes.T, self.left[here])
 
     def gradient(self) -> Tensor:
         """The column of ones has summed each row's slopes."""
-        rows, weighted, totals = self.left[:, :-2], self.pulls[:, :-2], self.pulls[:, -1:]
-        return weighted.addcmul(totals, rows, value=-1).mul_(2 * self.unit)
+        weighted, totals = self.pulls[:, :-2], self.pulls[:, -1:]
+        return weighted.addcmul(totals, self.rows, value=-1).mul_(self.factor)
 
 
-class _KernelSum(torch.autograd.Function):
-    """Takes the gradient in the same pass, a tile at a time, over half the pairs."""
+def _sum(parts: Sequence[_Part], weights: PairWeights, wanted: bool) -> tuple[Tensor, list[Tensor]]:
+    """The value and, if `wanted`, half its gradients: a tile at a time, over half the pairs."""
+    rows, sums = parts[0].rows, []
+    size = _CPU_TILE_ROWS if rows.is_cpu else _DEVICE_TILE_ROWS
+    tiles = [slice(start, min(start + size, len(rows))) for start in range(0, len(rows), size)]
+    for here, there in combinations_with_replacement(tiles, 2):
+        kernels, slopes = zip(*(part.kernel_and_slope(here, there) for part in parts), strict=True)
+        shape = _split(here, weights.sources), _split(there, weights.sources)
+        shares = _shares(*shape, weights[1:], rows.dtype, rows.device)
+        sums += [reduce(torch.mul, kernels).dot(shares)] * (1 if here == there else 2)
+        for number, part in enumerate(parts if wanted else ()):
+            others = [shares, *kernels[:number], *kernels[number + 1 :]]
+            part.pull(reduce(Tensor.mul_, others, slopes[number]), here, there)
+    value = torch.stack(sums).sum() if len(sums) > 1 else sums[0]
+    return value, [part.gradient() for part in parts]
+
+
+def _split(tile: slice, sources: int) -> tuple[int, int]:
+    """How many of a tile's rows are the source's, and how many the target's."""
+    cut = min(max(sources, tile.start), tile.stop)
+    return cut - tile.start, tile.stop - cut
+
+
+@lru_cache(maxsize=16)
+def _shares(
+    here: tuple[int, int],
+    there: tuple[int, int],
+    weights: tuple[float, float, float],
+    dtype: torch.dtype,
+    device: torch.device,
+) -> Tensor:
+    shares = torch.full((sum(here), sum(there)), weights[1], dtype=dtype, device=device)
+    shares[: here[0], : there[0]].fill_(weights[0])
+    shares[here[0] :, there[0] :].fill_(weights[2])
+    return shares.view(-1)
+
+
+@cache
+def _mixtures(dtype: torch.dtype, device: torch.device) -> Tensor:
+    speeds = 2 ** torch.arange(_SCALES, dtype=dtype, device=device)
+    return torch.stack([torch.ones_like(speeds), speeds]) / _SCALES
+
+
+class _Known(torch.autograd.Function):
+    """A value whose gradients were found with it."""
 
     @staticmethod
-    def forward(
-        ctx: Any, sources: int, weights: Tensor, scales: Sequence[Any], grad: bool, *rows: Tensor
-    ) -> Tensor:
-        parts = list(map(_Part, rows, scales))
-        size = _CPU_TILE_ROWS if weights.is_cpu else _DEVICE_TILE_ROWS
-        domains = (torch.arange(len(rows[0]), device=weights.device) >= sources).long()
-        by_row = weights.div(_SCALES ** len(parts))[:, domains]
-        tiles = [slice(start, start + size) for start in range(0, len(domains), size)]
-        sums = []
-        for here, there in combinations_with_replacement(tiles, 2):
-            kernels, slopes = zip(*(p.kernel_and_slope(here, there) for p in parts), strict=True)
-            shares = by_row[:, there].index_select(0, domains[here])
-            total = reduce(torch.mul, kernels, shares).sum()
-            sums += [total] * (1 if here == there else 2)
-            for number, part in enumerate(parts if grad else ()):
-                others = [shares, *kernels[:number], *kernels[number + 1 :]]
-                part.pull(reduce(Tensor.mul_, others, slopes[number]), here, there)
-        ctx.save_for_backward(*(part.gradient() for part in parts))
-        return torch.stack(sums).sum()
+    def forward(ctx: Any, value: Tensor, halves: Sequence[Tensor], *parts: Tensor) -> Tensor:
+        ctx.halves = halves
+        return value.clone()
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        return None, None, None, None, *(grad * each for each in ctx.saved_tensors)
+        return None, None, *(half * (2 * grad) for half in ctx.halves)

@@ -8,7 +8,7 @@ from pydantic import PositiveFloat
 from torch import Tensor
 
 import dakit
-from dakit_plugins.alignment.gaussian import kernel_sum
+from dakit_plugins.alignment.gaussian import PairWeights, kernel_sum
 
 
 def discrepancy(
@@ -18,8 +18,7 @@ def discrepancy(
     sizes = sources, len(parts[0]) - sources
     within = [1 / (size * (size - unbiased)) for size in sizes]
     across = -1 / (sizes[0] * sizes[1])
-    weights = torch.tensor([[within[0], across], [across, within[1]]], dtype=parts[0].dtype)
-    total = kernel_sum(parts, sources, weights.to(parts[0].device, non_blocking=True), bandwidth)
+    total = kernel_sum(parts, PairWeights(sources, within[0], across, within[1]), bandwidth)
     # Each row's kernel with itself is 1.
     return total - sum(1 / (size - 1) for size in sizes) if unbiased else total.clamp_min(0)
 

@@ -67,21 +67,17 @@ class Pieces(dakit.Preprocessor):
 
     def __call__(self, rows: dakit.Rows) -> dakit.Batch:
         prepare = self._aspects if rows.aspects else self._documents
-        chunks = [
-            prepare(rows.take(range(start, min(start + _TEXTS_A_CALL, len(rows)))))
-            for start in range(0, len(rows), _TEXTS_A_CALL)
-        ]
-        return dakit.Batch.join(chunks)
+        return dakit.Batch.join(list(map(prepare, rows.chunks(_TEXTS_A_CALL))))
 
     def truncated(self, rows: dakit.Rows) -> int:
         if not hasattr(self, "fitted"):
             self.fit(dakit.Corpus([rows]))
         # A piece stands for at least one byte.
-        long = [text for text in rows.texts if len(text.encode()) > self.room]
+        long = dakit.Rows(tuple(text for text in rows.texts if len(text.encode()) > self.room))
         return sum(
             len(text) > self.room
-            for start in range(0, len(long), _TEXTS_A_CALL)
-            for text in self._encoded(long[start : start + _TEXTS_A_CALL])
+            for part in long.chunks(_TEXTS_A_CALL)
+            for text in self._encoded(part.texts)
         )
 
     def spell(self, rows: dakit.Rows) -> list[str]:

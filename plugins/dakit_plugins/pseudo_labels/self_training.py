@@ -13,6 +13,7 @@ from dakit_plugins.layers.options import Rate, Share
 _SHARE_MOMENTUM = 0.9
 _COUNTED_ROWS = 600
 _MOST_WEIGHT = 10
+_ACCURATE = 0.9
 
 
 class SelfTraining(dakit.PseudoLabel):
@@ -20,8 +21,9 @@ class SelfTraining(dakit.PseudoLabel):
 
     So that no class takes over, the teacher's choices and the weight of the accepted rows are held
     to the class shares that it gave the target at the start. `balance` moves those towards equal
-    shares, which harms where the target's are not. A class's `threshold` is lowered until half its
-    rows pass at the start. `predictor.use` can predict with the teacher.
+    shares, unless the network is right on nine in ten of the source's validation rows. A class's
+    `threshold` is lowered until half its rows pass at the start. `predictor.use` can predict with
+    the teacher.
     """
 
     properties = {"non-negative"}
@@ -37,24 +39,30 @@ class SelfTraining(dakit.PseudoLabel):
     def setup(self, setup: dakit.Setup) -> None:
         frozen = {id(p): p for p in setup.network.parameters() if not p.requires_grad}
         self.teacher = deepcopy(setup.network, frozen).requires_grad_(False)
-        self.target = setup.data.target
+        self.data = setup.data
         for shares in ("wanted", "chosen", "accepted"):
             self.register_buffer(shares, torch.full([setup.classes], 1 / setup.classes))
         self.register_buffer("thresholds", torch.full([setup.classes], self.threshold))
 
     def before_stage(self) -> None:
-        rows = torch.randperm(len(self.target))[:_COUNTED_ROWS].numpy()
-        sureness, labels = self.teach(self.target.take(rows)).softmax(1).max(1)
+        rows = torch.randperm(len(self.data.target))[:_COUNTED_ROWS].numpy()
+        sureness, labels = self.teach(self.data.target.take(rows)).softmax(1).max(1)
         for label in labels.unique():
             self.thresholds[label] = sureness[labels == label].median().clamp_max(self.threshold)
         counts = labels.bincount(minlength=len(self.wanted)) + 1
         for shares in (self.chosen, self.accepted):
             shares.copy_(counts / counts.sum())
-        self.wanted.copy_((self.chosen.log() * (1 - self.balance)).softmax(0))
+        balance = 0 if self.balance and self._is_accurate() else self.balance
+        self.wanted.copy_((self.chosen.log() * (1 - balance)).softmax(0))
+
+    def _is_accurate(self) -> bool:
+        """Then its shares are to be believed, and equal ones would harm an unequal target."""
+        predicted = self.teacher.infer(self.data.validation).logits.argmax(1)
+        return bool((predicted == self.data.validation_labels).float().mean() >= _ACCURATE)
 
     def forward(self, step: dakit.Step) -> Tensor:
         loss = super().forward(step)
-        step.log("accepted", self.accepted.sum())
+        step.log("accepted", self.last_accepted)
         return loss
 
     def loss(self, target: dakit.View, peers: Sequence[dakit.View]) -> Tensor:
@@ -63,6 +71,7 @@ class SelfTraining(dakit.PseudoLabel):
         sureness, labels = (logits + self._shortfall(self.chosen).log()).softmax(1).max(1)
         sure = (sureness >= self.thresholds[labels]).to(logits.dtype)
         self._track(self.accepted, labels, sure)
+        self.last_accepted = sure.mean()
         weights = sure * self._shortfall(self.accepted)[labels]
         return (F.cross_entropy(target.logits, labels, reduction="none") * weights).mean()
 

@@ -2,11 +2,11 @@
 
 import html
 import unicodedata
+import weakref
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import count
 from typing import Any
 
@@ -33,6 +33,7 @@ _TOKEN = regex.compile(
 )
 # Stands in for a text of nothing but escaped spaces.
 _NO_WORD = "\N{REPLACEMENT CHARACTER}"
+_ROWS_AT_ONCE = 20_000
 _STOPS = set(".!?。！？।؟")  # noqa: RUF001
 
 
@@ -60,11 +61,29 @@ class Tokenised:
     truncated: int
 
 
-# A run tokenises its rows to fit, to train and to predict; a comparison does so for many runs.
-@lru_cache(maxsize=12)
+# A run tokenises its rows to fit, to train and to predict. An entry goes when its rows do.
+_tokenised: dict[tuple[int, Limits], Tokenised] = {}
+
+
 def tokenise(rows: dakit.Rows, limits: Limits) -> Tokenised:
     """Every row gets at least one token."""
-    return _aspects(rows, limits) if rows.aspects else _documents(rows, limits)
+    if (key := (id(rows), limits)) not in _tokenised:
+        split = _aspects if rows.aspects else _documents
+        _tokenised[key] = _joined([split(part, limits) for part in rows.chunks(_ROWS_AT_ONCE)])
+        weakref.finalize(rows, _tokenised.pop, key, None)
+    return _tokenised[key]
+
+
+def _joined(parts: Sequence[Tokenised]) -> Tokenised:
+    words: dict[str, int] = defaultdict(count().__next__)
+    numbers = [np.array([words[w] for w in part.words], np.int32)[part.numbers] for part in parts]
+    return Tokenised(
+        list(words),
+        np.concatenate(numbers),
+        np.concatenate([part.lengths for part in parts]),
+        {name: np.concatenate([part.marks[name] for part in parts]) for name in parts[0].marks},
+        sum(part.truncated for part in parts),
+    )
 
 
 class _Split:
@@ -112,7 +131,6 @@ def _spans(stretch: str, breaks: bool) -> list[tuple[int, int]]:
 def _documents(rows: dakit.Rows, limits: Limits) -> Tokenised:
     split = _Split((html.unescape(text).strip() or _NO_WORD for text in rows.texts), breaks=True)
     words, numbers, lengths = split.words, split.numbers, split.layout.lengths
-    del split
     row = np.repeat(np.arange(len(rows), dtype=np.int32), lengths)
     breaks = np.array([word == "\n" for word in words])[numbers]
     stops = np.array([word in _STOPS for word in words])[numbers]
