@@ -26,7 +26,7 @@ class _Clock:
         if done == done_then:
             return ""
         seconds = (time.monotonic() - started) * (total - done) / (done - done_then)
-        return f"up to {timedelta(seconds=round(seconds))} left"
+        return f"about {timedelta(seconds=round(seconds))} left"
 
 
 @contextmanager

@@ -81,7 +81,7 @@ def train(
         return
     try:
         with progress() as show:
-            metrics = job.run(out, resume, lambda at: show(at.label, at.steps, at.total_steps))
+            metrics = job.run(out, resume, lambda at: show(at.label, at.share, 1))
     except (KeyboardInterrupt, OSError):
         if (out / MANIFEST).exists():
             errors("Training stopped. To go on, repeat the command with --resume.")

@@ -24,7 +24,7 @@ from dakit.interfaces.network import Preprocessor
 from dakit.interfaces.rows import Rows
 from dakit.interfaces.step import TrainingData
 from dakit.recipe.schema import Recipe
-from dakit.training.duration import estimate_seconds, in_words
+from dakit.training.duration import estimate, in_words
 from dakit.training.folder import METRICS, RunFolder
 from dakit.training.model import Model
 from dakit.training.preparation import prepare
@@ -102,10 +102,9 @@ class Job:
         with torch.random.fork_rng():
             source, scored, preprocessor, data = self._prepare()
             if listener and not folder.finished and processes.count() == 1:
-                spare = Trainer(self.recipe, preprocessor, data)
-                seconds = estimate_seconds(spare, len(scored or ()))
-                log.info("On this machine the whole run takes %s.", in_words(seconds))
-                del spare
+                expected = estimate(Trainer(self.recipe, preprocessor, data), len(scored or ()))
+                log.info("On this machine the whole run takes %s.", in_words(expected.total))
+                listener = expected.informing(listener)
             trainer = Trainer(self.recipe, preprocessor, data)
             parts = (source.training.rows.kind, source.classes, preprocessor, trainer.predictor)
             with folder.claim(self._manifest(), resume):

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -11,26 +12,45 @@ from dakit.interfaces.batch import Batch
 from dakit.interfaces.network import Network
 from dakit.interfaces.precision import products_in
 from dakit.training.hardware import at_most_threads
-from dakit.training.trainer import Trainer
+from dakit.training.trainer import Listener, Trainer
 
 _TIMED_ROWS = 32
 
 
-def estimate_seconds(spare: Trainer, predicted_rows: int) -> float:
-    """If no stage stops early. The trial steps spoil `spare`, which must not train afterwards."""
+@dataclass(frozen=True)
+class Estimate:
+    """If no stage stops early."""
+
+    steps: list[float]
+    seconds: list[float]
+    """The time by which each number of `steps` is done."""
+    total: float
+
+    def informing(self, listener: Listener) -> Listener:
+        """Gives `listener` progress by time, since the stages' steps differ in cost."""
+        return lambda at: listener(
+            replace(at, share=float(np.interp(at.steps, self.steps, self.seconds)) / self.total)
+        )
+
+
+def estimate(spare: Trainer, predicted_rows: int) -> Estimate:
+    """The trial steps spoil `spare`, which must not train afterwards."""
     data, network, groups = spare.data, spare.networks[0], len(spare.networks)
-    total = _seconds_a_row(network, data.validation) * len(data.validation)
-    total += _seconds_a_row(network, data.target or data.validation) * predicted_rows
+    spans = [(0, 0.0)]
     for index in range(len(spare.recipe.stages)):
         stage = spare.start_stage(index)
         with products_in(stage.dtype):
-            total += sum(term.seconds_before_stage() for term in stage.groups[0].terms.values())
+            start = sum(term.seconds_before_stage() for term in stage.groups[0].terms.values())
             scored = [data.validation, *[data.target] * stage.selector.uses_target]
             scoring = sum(_seconds_a_row(network, rows) * len(rows) for rows in scored) * groups
         with at_most_threads(stage.train.threads):
             step = min(_timed(partial(stage.take_step, number)) for number in range(2))
-        total += stage.train.epochs * (stage.steps_per_epoch * step + scoring)
-    return total
+        steps = stage.train.epochs * stage.steps_per_epoch
+        spans += [(1, start + step), (steps - 1, (steps - 1) * step + stage.train.epochs * scoring)]
+    done, seconds = np.cumsum(spans, 0).T.tolist()
+    end = _seconds_a_row(network, data.validation) * len(data.validation)
+    end += _seconds_a_row(network, data.target or data.validation) * predicted_rows
+    return Estimate(done, seconds, seconds[-1] + end)
 
 
 def in_words(seconds: float) -> str:

@@ -36,6 +36,8 @@ class Status:
     label: str
     steps: int
     total_steps: int
+    share: float
+    """Of the whole run."""
 
 
 Listener = Callable[[Status], None]
@@ -134,8 +136,9 @@ class Trainer:
         with at_most_threads(stage.train.threads):
             for record in stage.train_epoch():
                 history.add_step(stage.index, record)
+                done = before + record.progress.step + 1
                 for listener in listeners:
-                    listener(Status(label, before + record.progress.step + 1, total))
+                    listener(Status(label, done, total, done / total))
         history.flush()
         weights = [p.detach().sum() for group in stage.groups for p in group.parameters()]
         if not torch.stack(weights).isfinite().all():

@@ -5,6 +5,7 @@ import pytest
 from dakit.data.made_up import made_up_domain
 from dakit.evaluation.job import Job
 from dakit.training.duration import in_words
+from dakit_plugins.pseudo_labels.self_training import SelfTraining
 from tests.support import history, job, same_weights, tiny
 
 STAGED = "stages: [{}, {losses: {teacher: self-training}}]"
@@ -45,6 +46,13 @@ def test_the_time_is_told_before_the_first_step_and_its_trial_changes_nothing(tm
         "about 5 minutes",
         "about 3 hours",
     ]
+
+
+def test_progress_counts_the_wait_before_a_stage(tmp_path, monkeypatch):
+    monkeypatch.setattr(SelfTraining, "seconds_before_stage", lambda _: 1e6)
+    seen = []
+    job(tiny(STAGED)).run(tmp_path, listener=lambda at: seen.append(round(at.share, 2)))
+    assert seen == [0] * 9 + [1] * 9
 
 
 def test_budgets_bound_what_training_sees_and_not_what_is_predicted(tmp_path):
