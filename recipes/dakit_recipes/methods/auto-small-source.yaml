@@ -12,7 +12,7 @@ train:
   lr_scale: {type: decay, rise: 0.1}
   clip_norm: 1
 stages:
-  - {name: source, train: {epochs: 2}}
+  - {name: source, train: {epochs: 2}, losses: {teacher: null}}
   - {name: adaptation}
 when:
   documents:
@@ -21,7 +21,9 @@ when:
   features:
     encoder: {type: feedforward, hidden: 64, dropout: 0.7}
     data: {max_adapted_rows: null, max_validation_rows: null}
-    train: {batch_size: 64, optimizer: {lr: 2e-3, weight_decay: 5e-4}}
+    train: {batch_size: 64, optimizer: {lr: 2e-3, weight_decay: 1.5e-3}}
     stages:
-      - {name: source, train: {epochs: 5}}
-      - {name: adaptation, train: {epochs: 30, warmup: 30}}
+      - {name: source, train: {epochs: 5}, losses: {teacher: null}}
+      - &round {name: adaptation, train: {epochs: 8, warmup: 8}}
+      - *round
+      - *round

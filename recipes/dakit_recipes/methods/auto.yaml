@@ -5,10 +5,7 @@ when:
     encoder: {model: FacebookAI/roberta-base}
     data: {max_adapted_rows: 2000}
     train: {optimizer: {lr: 6e-5}}
-    stages:
-      - {name: source, train: {epochs: 2}}
-      - name: adaptation
-        losses: {teacher: {type: zero-shot, model: facebook/bart-large-mnli, balance: 0.5}}
+    losses: {teacher: {model: facebook/bart-large-mnli}}
   documents:
     encoder: {model: FacebookAI/roberta-base}
     train: {optimizer: {lr: 5e-5}}

@@ -7,10 +7,10 @@ recipes:
   auto-small: auto-small
   no zero-shot model:
     recipe: auto-small
-    overrides: {stages.1.losses.teacher: {type: self-training, balance: 0.5}}
+    overrides: {losses.teacher: {type: self-training, balance: 0.5}}
   trust 0.5, balance 0:
     recipe: auto-small
-    overrides: {stages.1.losses.teacher: {trust: 0.5, balance: 0}}
+    overrides: {losses.teacher: {trust: 0.5, balance: 0}}
   with a masked language model:
     recipe: auto-small
     overrides: {stages.1.losses.words: {type: masked-language-model, weight: 0.1}}
