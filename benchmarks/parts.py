@@ -33,7 +33,7 @@ def parts(folder: Path, size: int) -> dict[str, Callable[[], Any]]:
     job = Job(
         load_recipe(locate("dann"), "documents", overrides),
         [domain],
-        load_domain("amazon-dvd").sample(400, 0),
+        load_domain("yelp").sample(400, 0),
     )
     job.run(run)
     trainer = Trainer(job.recipe, *prepare(job.recipe, job.split_source(), job.target.rows))

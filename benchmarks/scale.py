@@ -20,8 +20,8 @@ def train(source: str, target: str, out: str) -> None:
     from dakit.recipe.resolve import locate
     from dakit.recipe.schema import load_recipe
 
-    marks = [time.perf_counter()]
-    overrides = {"train.epochs": 1, "train.max_epoch_steps": STEPS, "encoder.vectors": "hub"}
+    marks, vectors = [time.perf_counter()], {"type": "random", "width": 200}
+    overrides = {"train.epochs": 1, "train.max_epoch_steps": STEPS, "encoder.vectors": vectors}
     job = Job(
         load_recipe(locate("dann"), "documents", overrides),
         [load_domain(source)],

@@ -4,6 +4,6 @@ when:
   aspects:
     losses: {teacher: {type: zero-shot, balance: 0.5}}
   documents:
-    losses: {teacher: {type: self-training, balance: 1}}
+    losses: {teacher: {type: self-training}}
   features:
     losses: {teacher: {type: self-training, weight: 2, threshold: 0.8}}

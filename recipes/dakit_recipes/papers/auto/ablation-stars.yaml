@@ -2,5 +2,9 @@ description: The parts of auto-small, on star ratings
 extends: _ablation.yaml
 domains: [clothing, yelp]
 pairs: [clothing:yelp]
+recipes:
+  auto-small-source: auto-small-source
+  auto-small: auto-small
+  equal class shares: {recipe: auto-small, overrides: {losses.teacher.balance: 1}}
 target_rows: 1500
 minutes_a_run: 6
