@@ -21,9 +21,7 @@ when:
   features:
     encoder: {type: feedforward, hidden: 64, dropout: 0.7}
     data: {max_adapted_rows: null, max_validation_rows: null}
-    train: {batch_size: 64, optimizer: {lr: 2e-3, weight_decay: 1.5e-3}}
+    train: {batch_size: 64, optimizer: {lr: 2e-3, weight_decay: 5e-4}}
     stages:
       - {name: source, train: {epochs: 5}, losses: {teacher: null}}
-      - &round {name: adaptation, train: {epochs: 8, warmup: 8}}
-      - *round
-      - *round
+      - {name: adaptation, train: {epochs: 30, warmup: 30}}
