@@ -5,7 +5,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
-from os import wait4
 from typing import Any, NamedTuple
 
 
@@ -26,16 +25,24 @@ class Usage(NamedTuple):
     output: str
 
 
+# A child inherits its parent's peak memory, so a small process stands between the two.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20)
+"""
+
+
 def in_a_process(*arguments: object) -> Usage:
     """Runs Python from a cold start. The peak is read as Linux gives it."""
-    start, command = time.perf_counter(), [sys.executable, *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    assert process.stdout
-    output = process.stdout.read()
-    _, status, usage = wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(output)
-    return Usage(time.perf_counter() - start, usage.ru_maxrss / 2**20, output)
+    command = [sys.executable, "-S", "-c", _MEASURE, sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    output, _, measured = done.stdout.rstrip().rpartition("\n")
+    seconds, peak = map(float, measured.split())
+    return Usage(seconds, peak, output)
 
 
 def show(*cells: object) -> None:

@@ -1,4 +1,4 @@
-description: The best predictions; auto-small with a larger encoder and teacher, or an ensemble
+description: auto-small with a larger encoder and teacher or, on features, an ensemble
 extends: auto-small
 when:
   aspects:
