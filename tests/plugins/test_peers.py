@@ -83,7 +83,7 @@ def test_pytorch_adapts_vat_given_one_seed_and_our_lengths(adapt):
             return network(replace(batch, tokens={"values": values})).logits
 
     torch.manual_seed(0)
-    theirs = adapt.VATLoss(xi=0.5, epsilon=0.5)(
+    theirs = adapt.VATLoss(xi=0.1, epsilon=0.1)(
         batch.tokens["values"], network(batch).logits, OnValues()
     )
     torch.manual_seed(0)

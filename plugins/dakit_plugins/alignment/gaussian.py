@@ -79,18 +79,19 @@ class _Part:
 
 def _sum(parts: Sequence[_Part], weights: PairWeights, wanted: bool) -> tuple[Tensor, list[Tensor]]:
     """The value and, if `wanted`, half its gradients: a tile at a time, over half the pairs."""
-    rows, sums = parts[0].rows, []
+    rows = parts[0].rows
+    value = rows.new_zeros(())
     size = _CPU_TILE_ROWS if rows.is_cpu else _DEVICE_TILE_ROWS
     tiles = [slice(start, min(start + size, len(rows))) for start in range(0, len(rows), size)]
     for here, there in combinations_with_replacement(tiles, 2):
         kernels, slopes = zip(*(part.kernel_and_slope(here, there) for part in parts), strict=True)
         shape = _split(here, weights.sources), _split(there, weights.sources)
         shares = _shares(*shape, weights[1:], rows.dtype, rows.device)
-        sums += [reduce(torch.mul, kernels).dot(shares)] * (1 if here == there else 2)
+        # In place: a kept scalar for each tile would pin the tile's freed memory.
+        value.add_(reduce(torch.mul, kernels).dot(shares), alpha=1 if here == there else 2)
         for number, part in enumerate(parts if wanted else ()):
             others = [shares, *kernels[:number], *kernels[number + 1 :]]
             part.pull(reduce(Tensor.mul_, others, slopes[number]), here, there)
-    value = torch.stack(sums).sum() if len(sums) > 1 else sums[0]
     return value, [part.gradient() for part in parts]
 
 
