@@ -38,7 +38,6 @@ def _candidate(task: Task) -> Candidate:
     """The run's first network stands for it."""
     job = task.job()
     model = Model.load(task.folder, job.recipe.device)
-    pool = task.target.split("train") if task.target.scored_split else task.target
-    target = pool.sample(_TARGET_ROWS, 0).rows
+    target = task.target.adaptable().sample(_TARGET_ROWS, 0).rows
     data = as_tensors(model.preprocessor, job.split_source(), target, job.recipe.device)
     return Candidate(model.networks[0], model.predictor, data)

@@ -56,6 +56,10 @@ class Domain:
     def split(self, name: str) -> Self:
         return self.take([i for i, split in enumerate(self.splits) if split == name])
 
+    def adaptable(self) -> Self:
+        """As a target, the rows that training may see."""
+        return self.split("train") if self.scored_split else self
+
     def sample(self, rows: int | None, seed: int) -> Self:
         """At most so many rows, chosen without a look at their labels."""
         if rows is None or len(self) <= rows:

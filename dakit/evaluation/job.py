@@ -83,8 +83,7 @@ class Job:
         if not self.target:
             raise UserError(f"The target has no usable row. {self.target.summary()}.")
         target = self.target.relabelled(self.recipe.data.target_labels)
-        pool = target.split("train") if target.scored_split else target
-        pool = pool.sample(self.recipe.data.max_rows, self.recipe.seed)
+        pool = target.adaptable().sample(self.recipe.data.max_rows, self.recipe.seed)
         adapted = pool.sample(self.recipe.data.max_adapted_rows, self.recipe.seed)
         return adapted, target.split(target.scored_split) if target.scored_split else pool
 

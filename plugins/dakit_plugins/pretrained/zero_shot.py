@@ -4,7 +4,7 @@ import logging
 import re
 import time
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from pydantic import Field
 from torch import Tensor
 
 import dakit
-from dakit_plugins.layers.options import Rate, Share
+from dakit_plugins.layers.options import Share
 from dakit_plugins.pretrained.entailment import Entailment
 from dakit_plugins.pseudo_labels.self_training import SelfTraining
 
@@ -39,11 +39,9 @@ class ZeroShot(SelfTraining):
             str, Field(pattern=r"\{label\}")
         ] = "The sentiment towards {aspect} is {label}.",
         trust: Share = 0.6,
-        threshold: Share = 0.7,
-        decay: Rate = 0.98,
-        balance: Share = 0.0,
+        **options: Any,
     ) -> None:
-        super().__init__(threshold, decay, balance)
+        super().__init__(**options)
         self.model, self.hypothesis, self.trust = model, hypothesis, trust
 
     def setup(self, setup: dakit.Setup) -> None:
