@@ -122,7 +122,7 @@ def run_plain(pipe: Connection, method: str, options: dict[str, Any], data: Path
 
 def product_rate(dtype: torch.dtype) -> float:
     """Operations a second in a large matrix product, on the faster of torch's two libraries."""
-    from dakit_plugins.layers.dense import product
+    from dakit.nn.products import product
 
     square = torch.randn(2048, 2048).to(dtype)
     ways = {"oneDNN": lambda: product(square, square), "torch": lambda: square @ square.T}

@@ -14,13 +14,13 @@ from timing import in_turns, show
 import dakit
 from dakit.data.loading import load_domain
 from dakit.evaluation.job import Job
-from dakit.interfaces.precision import products_in
 from dakit.recipe.resolve import locate
 from dakit.recipe.schema import load_recipe
 from dakit.training.folder import RunFolder
 from dakit.training.hardware import at_most_threads
 from dakit.training.preparation import prepare
 from dakit.training.trainer import Trainer
+from dakit.utils.precision import products_in
 
 CASES = [
     ("difd", "restaurants", "laptops", {"train.epochs": 2}),

@@ -14,10 +14,10 @@ from timing import show
 from dakit.data.loading import load_domain
 from dakit.evaluation.job import Job
 from dakit.evaluation.metrics import score
-from dakit.interfaces.precision import products_in
 from dakit.recipe.schema import load_recipe
 from dakit.training.preparation import prepare
 from dakit.training.trainer import Trainer
+from dakit.utils.precision import products_in
 
 
 def scores(out: Path, baseline: Any, adapted: Any) -> list[float]:

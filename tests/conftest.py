@@ -10,10 +10,10 @@ from hypothesis import settings
 
 from dakit import Corpus
 from dakit.cli import main
-from dakit.data.made_up import made_up_domain, made_up_table
+from dakit.data.synthetic import synthetic_domain, synthetic_table
 from dakit.registry.catalog import catalog
 from dakit_plugins.pretrained import pieces
-from dakit_plugins.pretrained.entailment import Entailment
+from dakit_plugins.pseudo_labels.entailment import Entailment
 from dakit_plugins.words.hub import HubVectors
 from dakit_plugins.words.vectors import RandomVectors
 from tests.support import environment
@@ -50,7 +50,7 @@ def _judge_by_opinion_words(judge, rows):
 @pytest.fixture
 def no_download(monkeypatch):
     """Shipped recipes get random vectors, a tiny transformer and a list of words for the hub's."""
-    corpus = Corpus([made_up_domain(role, "documents").rows for role in ("source", "target")])
+    corpus = Corpus([synthetic_domain(role, "documents").rows for role in ("source", "target")])
     monkeypatch.setattr(pieces, "load_pretrained", lambda name: pieces._stand_in(corpus))
     monkeypatch.setattr(Entailment, "ask", _judge_by_opinion_words)
     monkeypatch.setattr(HubVectors, "lookup", RandomVectors.lookup)
@@ -68,7 +68,7 @@ def files(tmp_path, monkeypatch):
     """A working folder with source.csv and target.csv of aspects, and docs-*.csv of documents."""
     monkeypatch.chdir(tmp_path)
     for role in ("source", "target"):
-        table = made_up_table(role, 45)
+        table = synthetic_table(role, 45)
         table.to_csv(f"{role}.csv", index=False)
         table.drop(columns="aspect").to_csv(f"docs-{role}.csv", index=False)
     return tmp_path

@@ -11,13 +11,13 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file
 
-from dakit.data.made_up import made_up_domain
+from dakit.data.synthetic import synthetic_domain
 from dakit.evaluation.job import Job
 from dakit.recipe.blocks import parse
 from dakit.recipe.resolve import locate, merge, resolve
 from dakit.recipe.schema import load_recipe, recipe_from
 from dakit.registry.catalog import catalog
-from dakit.training.rehearsal import made_up_trainer
+from dakit.training.rehearsal import synthetic_trainer
 
 ROOT = Path(__file__).parents[1]
 TINY = """
@@ -41,11 +41,13 @@ def shipped(name, kind="aspects", **overrides):
 
 
 def job(recipe, kind="aspects", rows=24):
-    return Job(recipe, [made_up_domain("source", kind, rows)], made_up_domain("target", kind, rows))
+    return Job(
+        recipe, [synthetic_domain("source", kind, rows)], synthetic_domain("target", kind, rows)
+    )
 
 
 def stage_of(recipe, kind="aspects"):
-    return made_up_trainer(recipe, kind).stage
+    return synthetic_trainer(recipe, kind).stage
 
 
 def weights(run):

@@ -6,7 +6,7 @@ import typer
 
 from dakit.cli import comparisons, data, plugins, recipes, runs
 from dakit.cli.console import errors, log_to_console
-from dakit.interfaces.errors import UserError
+from dakit.utils.errors import UserError
 
 app = typer.Typer(
     help="Domain adaptation: learn from one domain's labels, predict on another.",

@@ -10,8 +10,8 @@ from dakit.cli import options
 from dakit.cli.console import errors, results, table
 from dakit.cli.options import Column, Plugins
 from dakit.cli.progress import progress
-from dakit.interfaces.errors import UserError, suggest
 from dakit.registry.catalog import catalog
+from dakit.utils.errors import UserError, suggest
 
 if TYPE_CHECKING:
     from dakit.data.columns import Columns

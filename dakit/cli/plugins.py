@@ -8,9 +8,9 @@ from typer import Argument, Exit, Option, Typer
 
 from dakit.cli.console import errors, results, table
 from dakit.cli.options import Plugins
-from dakit.interfaces.errors import UserError, suggest
 from dakit.registry.catalog import Entry, catalog
 from dakit.registry.kinds import INTERFACES, kind_of
+from dakit.utils.errors import UserError, suggest
 
 app = Typer(help="List, start and check plugins.", no_args_is_help=True)
 

@@ -8,9 +8,9 @@ from typer import Argument, Option, Typer
 
 from dakit.cli.console import errors, results, table
 from dakit.cli.options import Overrides, Plugins, Recipe
-from dakit.interfaces.errors import UserError
 from dakit.interfaces.rows import KINDS, Kind
 from dakit.registry.catalog import catalog
+from dakit.utils.errors import UserError
 
 app = Typer(help="List, read, copy and check recipes.", no_args_is_help=True)
 
@@ -39,8 +39,8 @@ def show(
     plugin: Plugins = None,
 ) -> None:
     """Print a recipe."""
-    from dakit.interfaces.reader import DataFile
     from dakit.recipe.resolve import locate, parse_overrides
+    from dakit.utils.datafile import DataFile
 
     path = locate(recipe)
     if resolved:

@@ -15,8 +15,8 @@ from dakit.cli import options
 from dakit.cli.console import errors, log_to_console, results, table
 from dakit.cli.options import DATA_HELP, Column, Data, Device, Overrides, Plugins, Recipe, Run
 from dakit.cli.progress import progress
-from dakit.interfaces.errors import UserError
-from dakit.interfaces.files import replacing
+from dakit.utils.errors import UserError
+from dakit.utils.files import replacing
 
 if TYPE_CHECKING:
     from dakit.data.columns import Columns

@@ -7,10 +7,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from dakit.comparison.grid import Task
-from dakit.interfaces.digest import digest
-from dakit.interfaces.errors import UserError, require_extra
 from dakit.registry.catalog import catalog
 from dakit.training.folder import RunFolder
+from dakit.utils.digest import digest
+from dakit.utils.errors import UserError, require_extra
 
 # Torch has one random generator a process, so a worker's threads must take turns.
 _ONE_RUN = threading.Lock()

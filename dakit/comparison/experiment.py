@@ -14,12 +14,12 @@ from pydantic import (
     PositiveInt,
 )
 
-from dakit.interfaces.errors import UserError, suggest
 from dakit.interfaces.policies import Selector
 from dakit.recipe.blocks import Block, as_blocks
 from dakit.recipe.parts import Part, PartOf
 from dakit.recipe.resolve import lineage, merge
 from dakit.recipe.validation import Problem, Strict, validate
+from dakit.utils.errors import UserError, suggest
 
 Measure = Literal["accuracy", "macro_f1", "rmse", "distance_features", "distance_specific"]
 

@@ -17,8 +17,6 @@ from dakit.data.domain import Domain
 from dakit.data.loading import load_domain
 from dakit.evaluation.distance import domain_distances
 from dakit.evaluation.job import Job
-from dakit.interfaces.digest import digest
-from dakit.interfaces.errors import UserError
 from dakit.interfaces.rows import Kind, Rows
 from dakit.recipe.blocks import as_blocks
 from dakit.recipe.resolve import locate
@@ -26,6 +24,8 @@ from dakit.recipe.schema import load_recipe, recipe_from
 from dakit.registry.catalog import catalog
 from dakit.training.folder import METRICS, RunFolder
 from dakit.training.model import Model
+from dakit.utils.digest import digest
+from dakit.utils.errors import UserError
 
 log = logging.getLogger(__name__)
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 
 from dakit.comparison.grid import Cell, Task
 from dakit.interfaces.policies import Candidate
-from dakit.interfaces.precision import products_in
 from dakit.recipe.parts import Part
 from dakit.training.hardware import choose_dtype
 from dakit.training.model import Model
 from dakit.training.preparation import as_tensors
 from dakit.training.selection import score_all
+from dakit.utils.precision import products_in
 
 _TARGET_ROWS = 1000
 

@@ -15,8 +15,8 @@ from dakit.comparison.picking import selector_scores
 from dakit.comparison.summary import Table, notes, summarise
 from dakit.evaluation.curve import CURVE
 from dakit.evaluation.predictions import write_csv
-from dakit.interfaces.files import write_text
 from dakit.training.folder import RunFolder
+from dakit.utils.files import write_text
 
 
 @dataclass(frozen=True)

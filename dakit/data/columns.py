@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pandas import DataFrame
 
-from dakit.interfaces.errors import UserError
+from dakit.utils.errors import UserError
 
 
 def column_key(name: object) -> str:

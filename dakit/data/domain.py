@@ -9,8 +9,8 @@ import numpy as np
 from pandas import DataFrame
 
 from dakit.data.labels import Classes, label_key
-from dakit.interfaces.digest import digest
 from dakit.interfaces.rows import Rows
+from dakit.utils.digest import digest
 
 
 @dataclass(frozen=True)

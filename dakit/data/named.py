@@ -9,9 +9,9 @@ from typing import Self
 
 import yaml
 
-from dakit.interfaces.cache import cache_folder
-from dakit.interfaces.errors import UserError
 from dakit.registry.catalog import Entry
+from dakit.utils.cache import cache_folder
+from dakit.utils.errors import UserError
 
 log = logging.getLogger(__name__)
 

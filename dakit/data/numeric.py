@@ -8,8 +8,8 @@ import pandas as pd
 
 from dakit.data.columns import Columns, column_key, missing_column
 from dakit.data.labels import clean_label
-from dakit.interfaces.errors import UserError
 from dakit.interfaces.rows import Rows
+from dakit.utils.errors import UserError
 
 _NOT_FEATURES = re.compile(r"|id|index|unnamed: \d+")
 _DECIMAL_COMMA = r"[-+]?\d+,\d+(?:[eE][-+]?\d+)?"

@@ -10,8 +10,8 @@ import numpy as np
 from dakit.data.columns import missing_column
 from dakit.data.domain import Domain
 from dakit.data.labels import Classes, label_key
-from dakit.interfaces.errors import UserError
 from dakit.interfaces.rows import Rows
+from dakit.utils.errors import UserError
 
 HELD_OUT_SHARE = 0.1
 MAX_CLASSES = 1000

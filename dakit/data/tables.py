@@ -13,10 +13,10 @@ from dakit.data.columns import Columns, missing_column
 from dakit.data.domain import Domain
 from dakit.data.labels import clean_label, label_key
 from dakit.data.numeric import finite_rows, matrix_rows, table_rows
-from dakit.interfaces.errors import UserError
 from dakit.interfaces.reader import Matrix, Reader
 from dakit.interfaces.rows import Kind, Rows, Span
-from dakit.interfaces.spreadsheet import cell_text
+from dakit.utils.errors import UserError
+from dakit.utils.spreadsheet import cell_text
 
 MAX_TEXT_LENGTH = 1_000_000
 # SemEval marks aspects that are both praised and criticised. By convention they are not scored.

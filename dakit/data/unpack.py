@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from dakit.interfaces.errors import UserError
-from dakit.interfaces.reader import DataFile
+from dakit.utils.datafile import DataFile
+from dakit.utils.errors import UserError
 
 MAX_UNPACKED_BYTES = 1 << 30
 # These formats are zip archives themselves.

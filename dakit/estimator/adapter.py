@@ -20,13 +20,13 @@ from dakit.data.labels import clean_label, label_key
 from dakit.estimator import own_module
 from dakit.estimator.inputs import as_domain, text_table
 from dakit.evaluation.job import Job
-from dakit.interfaces.errors import UserError
 from dakit.interfaces.rows import Rows
-from dakit.interfaces.spreadsheet import cell_text
 from dakit.recipe.resolve import locate
 from dakit.recipe.schema import load_recipe
 from dakit.training.folder import MANIFEST, METRICS, RECIPE, RunFolder
 from dakit.training.model import Model
+from dakit.utils.errors import UserError
+from dakit.utils.spreadsheet import cell_text
 
 log = logging.getLogger(__name__)
 

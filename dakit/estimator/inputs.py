@@ -14,10 +14,10 @@ from dakit.data.columns import Columns, column_key
 from dakit.data.domain import Domain
 from dakit.data.loading import load_domain
 from dakit.data.tables import Table, to_domain
-from dakit.interfaces.errors import UserError
 from dakit.interfaces.reader import Matrix
 from dakit.interfaces.rows import Kind
-from dakit.interfaces.spreadsheet import cell_text
+from dakit.utils.errors import UserError
+from dakit.utils.spreadsheet import cell_text
 
 log = logging.getLogger(__name__)
 

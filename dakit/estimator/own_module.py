@@ -11,10 +11,10 @@ import torch
 from torch import nn
 
 from dakit.interfaces.batch import Batch, Segments
-from dakit.interfaces.errors import UserError
 from dakit.interfaces.network import Encoder, Encoding, Preprocessor
 from dakit.interfaces.rows import Corpus, Rows
 from dakit.registry.catalog import Entry, Plugin, catalog
+from dakit.utils.errors import UserError
 
 NAME = "module-given-in-python"
 _ENTRY = Entry("encoder", NAME, Plugin("own", "DomainAdapter", ""), f"{__name__}:OwnModule")

@@ -8,10 +8,10 @@ import torch
 
 from dakit.data.domain import Domain
 from dakit.evaluation.inspection import sample_ids
-from dakit.interfaces.files import write_text
-from dakit.interfaces.scores import accuracy
 from dakit.training.model import Model
 from dakit.training.trainer import Status
+from dakit.utils.files import write_text
+from dakit.utils.scores import accuracy
 
 CURVE = "target_curve.json"
 

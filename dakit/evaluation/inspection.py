@@ -10,10 +10,10 @@ from safetensors.numpy import save
 
 from dakit.data.domain import Domain
 from dakit.data.splits import Labelled
-from dakit.interfaces.files import replacing
 from dakit.interfaces.rows import Rows
 from dakit.training.folder import RunFolder
 from dakit.training.model import Model
+from dakit.utils.files import replacing
 
 FINDINGS = "inspection.json"
 FEATURES = "inspection.safetensors"

@@ -18,8 +18,6 @@ from dakit.data.splits import Source
 from dakit.evaluation.metrics import unknown_labels
 from dakit.evaluation.outcome import Evaluation
 from dakit.interfaces import processes
-from dakit.interfaces.digest import digest
-from dakit.interfaces.errors import UserError
 from dakit.interfaces.network import Preprocessor
 from dakit.interfaces.rows import Rows
 from dakit.interfaces.step import TrainingData
@@ -29,6 +27,8 @@ from dakit.training.folder import METRICS, RunFolder
 from dakit.training.model import Model
 from dakit.training.preparation import prepare
 from dakit.training.trainer import Listener, Trainer
+from dakit.utils.digest import digest
+from dakit.utils.errors import UserError
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from dakit.data.domain import Domain
 from dakit.data.labels import Classes
-from dakit.interfaces.scores import accuracy, macro_f1
+from dakit.utils.scores import accuracy, macro_f1
 
 COLLAPSE_SHARE = 0.99
 _ROWS_TO_JUDGE_COLLAPSE = 20

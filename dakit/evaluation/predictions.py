@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from dakit.data.columns import column_key
 from dakit.data.domain import Domain
 from dakit.data.labels import Classes
-from dakit.interfaces.files import write_text
-from dakit.interfaces.spreadsheet import as_text
 from dakit.training.model import Model
+from dakit.utils.files import write_text
+from dakit.utils.spreadsheet import as_text
 
 
 def prediction_table(

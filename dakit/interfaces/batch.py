@@ -138,6 +138,8 @@ class Batch:
     """Tensors with one entry a row."""
     host_flags: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
     """Away from the CPU, copies of the boolean `tokens`."""
+    host: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """Arrays with one entry a row that stay on the host, such as the paths of files to read."""
 
     def __len__(self) -> int:
         return len(self.layout)
@@ -156,6 +158,7 @@ class Batch:
             {name: value.index_select(0, items) for name, value in self.tokens.items()},
             {name: value.index_select(0, rows) for name, value in self.rows.items()},
             {name: value[places] for name, value in self.host_flags.items()},
+            {name: value[ids] for name, value in self.host.items()},
         )
 
     def part(self, rows: slice) -> Self:
@@ -166,6 +169,7 @@ class Batch:
             {name: value[items] for name, value in self.tokens.items()},
             {name: value[rows] for name, value in self.rows.items()},
             {name: value[items] for name, value in self.host_flags.items()},
+            {name: value[rows] for name, value in self.host.items()},
         )
 
     def chunks(self) -> list[Self]:
@@ -181,6 +185,7 @@ class Batch:
             {name: value.to(device) for name, value in self.tokens.items()},
             {name: value.to(device) for name, value in self.rows.items()},
             {name: self.flags(name) for name in flags if device.type != "cpu"},
+            self.host,
         )
 
     @classmethod
@@ -195,4 +200,5 @@ class Batch:
                 name: np.concatenate([part.flags(name) for part in parts])
                 for name in first.host_flags
             },
+            {name: np.concatenate([part.host[name] for part in parts]) for name in first.host},
         )

@@ -6,18 +6,23 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from dakit.interfaces import processes
 from dakit.interfaces.batch import Batch
+from dakit.interfaces.component import Component
 from dakit.interfaces.rows import Corpus, Rows
+
+IN_TARGET = "in_target"
+"""The entry of `Batch.host` that says which rows are the target's."""
 
 
 class Preprocessor(ABC):
     """Turns rows into tensors. One is shared by all groups and saved with the run."""
 
-    def fit(self, corpus: Corpus) -> None:  # noqa: B027
+    def fit(self, corpus: Corpus) -> None:
         """Learn what is needed, such as a vocabulary."""
 
     @abstractmethod
@@ -27,6 +32,10 @@ class Preprocessor(ABC):
         """How many of the rows are too long to be read whole. It may be asked before `fit`."""
         return 0
 
+    def decisions(self) -> list[str]:
+        """A line for each guess of `fit` that changes results, which the user is shown."""
+        return []
+
     def spell(self, rows: Rows) -> list[str]:
         """Each token as text, for reports."""
         return []
@@ -35,7 +44,7 @@ class Preprocessor(ABC):
         """What `fit` learnt: each value is a tensor, or data that JSON can hold."""
         return {}
 
-    def load_state(self, state: dict[str, Any]) -> None:  # noqa: B027
+    def load_state(self, state: dict[str, Any]) -> None:
         """Stand in for `fit` when a run is opened."""
 
 
@@ -56,7 +65,7 @@ class Encoding:
         return self.tokens.get("specific", self.tokens["states"])
 
 
-class Encoder(nn.Module, ABC):
+class Encoder(Component, nn.Module, ABC):
     """Turns a batch into one feature vector a row. The constructor only stores options."""
 
     kinds: Collection[str] = ("aspects", "documents")
@@ -74,6 +83,10 @@ class Encoder(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, batch: Batch) -> Encoding: ...
+
+    def perturb(self, batch: Batch) -> Batch:
+        """The same rows under strong random noise that keeps their labels, as FixMatch needs."""
+        return batch
 
 
 class TokenEncoder(Encoder):
@@ -94,7 +107,7 @@ class TokenEncoder(Encoder):
         return self.pool(batch, self.token_states(batch))
 
 
-class Head(nn.Module, ABC):
+class Head(Component, nn.Module, ABC):
     """Turns features into logits. The constructor only stores options."""
 
     @abstractmethod
@@ -149,18 +162,42 @@ class View:
 
 
 class Network(nn.Module):
-    """An encoder and its heads."""
+    """An encoder, its transforms, its heads and their calibrations, applied in that order."""
 
-    def __init__(self, encoder: Encoder, heads: Iterable[Head]) -> None:
+    def __init__(
+        self,
+        encoder: Encoder,
+        heads: Iterable[Head],
+        transforms: Iterable[nn.Module] = (),
+        calibrations: Iterable[nn.Module] = (),
+    ) -> None:
         super().__init__()
         self.encoder = encoder
         self.heads = nn.ModuleList(heads)
+        self.transforms = nn.ModuleList(transforms)
+        self.calibrations = nn.ModuleList(calibrations)
+
+    def replaced(self, **parts: Any) -> "Network":
+        """A network with some other parts, which shares the rest with this one."""
+        own: dict[str, Any] = dict(self.named_children())
+        return Network(**own | parts).train(self.training)
 
     def forward(self, batch: Batch) -> View:
         return self.classify(batch, self.encoder(batch))
 
     def classify(self, batch: Batch, encoding: Encoding) -> View:
-        return View(batch, encoding, torch.stack([head(encoding.features) for head in self.heads]))
+        if self.transforms:
+            features = _by_domain(self.transforms, batch, encoding.features)
+            encoding = Encoding(features, encoding.tokens)
+        logits = [head(encoding.features) for head in self.heads]
+        if self.calibrations:
+            logits = [_by_domain(self.calibrations, batch, each) for each in logits]
+        return View(batch, encoding, torch.stack(logits))
+
+    def encode(self, batch: Batch) -> Tensor:
+        """The encoder's own features for any number of rows, without dropout or gradients."""
+        with self.evaluating(), torch.no_grad():
+            return torch.cat([processes.encode(self.encoder, p).features for p in batch.chunks()])
 
     @contextmanager
     def evaluating(self) -> Iterator[None]:
@@ -189,3 +226,15 @@ class Network(nn.Module):
             streams.append(view.encoding.tokens if tokens else {})
         joined = {name: torch.cat([chunk[name] for chunk in streams]) for name in streams[0]}
         return View(batch, Encoding(torch.cat(features), joined), torch.cat(logits, 1))
+
+
+def _by_domain(maps: Iterable[nn.Module], batch: Batch, values: Tensor) -> Tensor:
+    """Each row through the maps for its own domain. Rows that name none are target rows."""
+    in_target = batch.host.get(IN_TARGET, np.ones(len(batch), bool))
+    for each in maps:
+        if in_target.all() or not in_target.any():
+            values = each(values, bool(in_target.all()))
+        else:
+            chosen = batch.layout.tensor(in_target)[:, None]
+            values = torch.where(chosen, each(values, True), each(values, False))
+    return values

@@ -8,12 +8,13 @@ from functools import cached_property
 import torch
 from torch import Tensor, nn
 
+from dakit.interfaces.component import Component
 from dakit.interfaces.network import Network, View
 from dakit.interfaces.step import Progress, TrainingData
 from dakit.interfaces.terms import Term
 
 
-class Schedule(ABC):
+class Schedule(Component, ABC):
     """A number that changes as a stage goes on."""
 
     warmup: float = 0.0
@@ -23,16 +24,16 @@ class Schedule(ABC):
     def __call__(self, progress: Progress) -> float: ...
 
 
-class Optimizer(ABC):
+class Optimizer(Component, ABC):
     @abstractmethod
     def create(self, parameters: Sequence[nn.Parameter]) -> torch.optim.Optimizer: ...
 
 
-class Predictor(nn.Module):
+class Predictor(Component, nn.Module):
     """Says which networks a run keeps and how their outputs become probabilities."""
 
     def setup(self, class_counts: Tensor) -> None:
-        """Given the number of source training rows in each class."""
+        """Given how often training draws each class, as numbers in proportion."""
 
     def check(self, terms: Mapping[str, Term]) -> None:
         """Before training, refuse the last stage's terms if something needed is not among them."""
@@ -71,11 +72,12 @@ class Candidate:
         return self.predictor(view.head_logits)
 
 
-class Selector(ABC):
+class Selector(Component, ABC):
     """Scores checkpoints; the highest is kept, and the earliest of equals."""
 
     uses_target = False
     needs_peers = False
+    needs_classes = True
 
     @abstractmethod
     def score(self, candidate: Candidate) -> float: ...

@@ -7,8 +7,8 @@ from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any, Literal, Self, get_args
 
-from dakit.interfaces.digest import digest
-from dakit.interfaces.errors import UserError
+from dakit.utils.digest import digest
+from dakit.utils.errors import UserError
 
 Kind = Literal["aspects", "documents", "features"]
 KINDS: tuple[Kind, ...] = get_args(Kind)

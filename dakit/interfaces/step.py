@@ -7,9 +7,9 @@ from functools import cached_property
 from torch import Tensor
 
 from dakit.interfaces.batch import Batch
-from dakit.interfaces.errors import UserError
 from dakit.interfaces.network import Head, Network, View
 from dakit.interfaces.rows import Corpus
+from dakit.utils.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class TrainingData:
     """All the rows of a run, as tensors. There is no field for target labels."""
 
     classes: int
+    """0 for a task without classes."""
     source: Batch
     labels: Tensor
     validation: Batch

@@ -6,7 +6,8 @@ from typing import Literal
 
 from torch import Tensor, nn
 
-from dakit.interfaces.network import View
+from dakit.interfaces.component import Component
+from dakit.interfaces.network import Network, View
 from dakit.interfaces.step import Progress, Setup, Step
 
 
@@ -34,7 +35,7 @@ class Adversary(nn.Module):
         return self.module(inputs)
 
 
-class Term(nn.Module, ABC):
+class Term(Component, nn.Module, ABC):
     """A scalar to minimise. Its typed constructor is its recipe schema.
 
     All state that changes belongs in parameters or buffers, so that a run can resume.
@@ -46,6 +47,10 @@ class Term(nn.Module, ABC):
     """A recipe whose terms all say no is source-only."""
     min_rows = 1
     """The fewest rows a domain on which the loss is defined."""
+    needs_classes = False
+    """If so, a task without classes, such as regression, is refused before training."""
+    needs_trained_network = False
+    """If so, a recipe that starts with it is refused: a stage must train the network first."""
     adversary: Adversary
     """Set it in `setup`, and define the adversary's loss, to have one trained."""
 
@@ -72,6 +77,10 @@ class Term(nn.Module, ABC):
     def after_epoch(self, progress: Progress) -> None:
         """Runs without gradients before the epoch is scored."""
 
+    def stand_in(self, network: Network) -> Network | None:
+        """A network of the term's own, such as a teacher, that `predictor.use` may predict with."""
+        return None
+
 
 class Alignment(Term):
     """Compares the two domains' features."""
@@ -96,6 +105,8 @@ class Alignment(Term):
 
 class PseudoLabel(Term):
     """Learns from predictions on unlabelled rows."""
+
+    needs_classes = True
 
     @abstractmethod
     def loss(self, target: View, peers: Sequence[View]) -> Tensor:

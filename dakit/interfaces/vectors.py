@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dakit.interfaces.component import Component
 from dakit.interfaces.rows import Corpus
 
 
@@ -15,7 +16,7 @@ class Lexicon(NamedTuple):
     vectors: NDArray[np.float32]
 
 
-class Vectors(ABC):
+class Vectors(Component, ABC):
     @abstractmethod
     def lookup(self, words: Sequence[str], corpus: Corpus) -> Lexicon:
         """Vectors for those of the words that it knows.

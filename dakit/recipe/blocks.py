@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from dakit.interfaces.errors import UserError
-from dakit.interfaces.reader import DataFile
+from dakit.utils.datafile import DataFile
+from dakit.utils.errors import UserError
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 20_000

@@ -3,12 +3,12 @@
 import inspect
 from typing import Any
 
-from dakit.interfaces.errors import UserError
 from dakit.interfaces.rows import KINDS
 from dakit.recipe.parts import options_model
 from dakit.recipe.schema import STAGE_KEYS, Recipe, Weighting
 from dakit.registry.catalog import catalog
 from dakit.registry.kinds import INTERFACES, TERM_KINDS
+from dakit.utils.errors import UserError
 
 Schema = dict[str, Any]
 

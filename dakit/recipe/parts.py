@@ -9,10 +9,10 @@ from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 from pydantic import Field, TypeAdapter, create_model
 from pydantic_core import core_schema
 
-from dakit.interfaces.errors import UserError
 from dakit.recipe.validation import Strict, invalid
 from dakit.registry.catalog import Entry, catalog
 from dakit.registry.kinds import TERM_KINDS, kind_of
+from dakit.utils.errors import UserError
 
 
 @dataclass(frozen=True)

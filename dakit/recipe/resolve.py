@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from dakit.interfaces.errors import UserError, suggest
 from dakit.interfaces.rows import KINDS, Kind
 from dakit.recipe.blocks import Block, as_blocks, parse, read_block
 from dakit.registry.catalog import catalog
+from dakit.utils.errors import UserError, suggest
 
 OVERRIDE = "override"
 

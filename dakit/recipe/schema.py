@@ -20,7 +20,6 @@ from pydantic import (
     WithJsonSchema,
 )
 
-from dakit.interfaces.errors import UserError, suggest
 from dakit.interfaces.network import Encoder, Head
 from dakit.interfaces.policies import Optimizer, Predictor, Schedule, Selector
 from dakit.interfaces.rows import Kind
@@ -29,6 +28,7 @@ from dakit.recipe.blocks import Block
 from dakit.recipe.parts import Part, PartOf, parse_part
 from dakit.recipe.resolve import merge, resolve
 from dakit.recipe.validation import Problem, Strict, invalid, problems_in, validate
+from dakit.utils.errors import UserError, suggest
 
 STAGE_KEYS = ("losses", "train", "phases")
 NETWORK_PARTS = ("encoder", "heads")

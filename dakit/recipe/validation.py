@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
-from dakit.interfaces.errors import UserError, suggest
 from dakit.recipe.blocks import Block
+from dakit.utils.errors import UserError, suggest
 
 Location = tuple[str | int, ...]
 Problem = tuple[Location, str]

@@ -15,9 +15,9 @@ from typing import Any
 
 import pluggy
 
-from dakit.interfaces.errors import UserError, suggest
 from dakit.registry import hooks
 from dakit.registry.kinds import INTERFACES, TERM_KINDS, interface, kind_of
+from dakit.utils.errors import UserError, suggest
 
 _FOLDER_HOOKS = {
     "dakit_recipes": ("recipe", "*.yaml"),

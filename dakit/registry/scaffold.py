@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 from string import Template
 
-from dakit.interfaces.errors import UserError
 from dakit.registry.catalog import catalog, kebab_case
 from dakit.registry.hooks import API_VERSION
 from dakit.registry.kinds import INTERFACES
+from dakit.utils.errors import UserError
 
 
 def write_plugin(folder: Path) -> str:

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from dakit.interfaces.errors import UserError
 from dakit.report.comparison import comparison_facts
 from dakit.report.run import run_facts
 from dakit.training.folder import MANIFEST, RunFolder
+from dakit.utils.errors import UserError
 
 
 def render(path: Path) -> str:

@@ -8,10 +8,10 @@ from safetensors.numpy import load_file
 
 from dakit.evaluation.distance import proxy_a_distance
 from dakit.evaluation.inspection import FEATURES, FINDINGS
-from dakit.interfaces.errors import UserError
 from dakit.recipe.blocks import read_block
 from dakit.report import charts, verdict
 from dakit.training.folder import HISTORY, MANIFEST, METRICS, RECIPE, RunFolder
+from dakit.utils.errors import UserError
 
 _CURVE_POINTS = 150
 _ROWS_TO_COMPARE = 20

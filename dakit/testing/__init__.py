@@ -1,6 +1,6 @@
 """Property tests for components: `check_component(MyLoss)` runs the whole contract."""
 
-from dakit.interfaces.errors import require_extra
+from dakit.utils.errors import require_extra
 
 require_extra("hypothesis", "testing", "dakit.testing")
 

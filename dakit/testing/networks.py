@@ -7,7 +7,7 @@ import torch
 from hypothesis import strategies as st
 from torch import Tensor
 
-from dakit.data.made_up import made_up_domain
+from dakit.data.synthetic import synthetic_domain
 from dakit.interfaces.network import Encoder
 from dakit.interfaces.rows import KINDS, Corpus, Rows
 from dakit.testing import strategies
@@ -24,7 +24,7 @@ class EncoderSubject(Subject):
             kind: build().preprocessor() for kind in KINDS if kind in build().kinds
         }
         for kind, preprocessor in self.preprocessors.items():
-            preprocessor.fit(Corpus([made_up_domain("source", kind).rows], made_up=True))
+            preprocessor.fit(Corpus([synthetic_domain("source", kind).rows], made_up=True))
 
     def strategy(self) -> st.SearchStrategy[Rows]:
         return st.one_of(*map(strategies.rows, self.preprocessors))

@@ -9,7 +9,6 @@ from typing import Any
 import torch
 from hypothesis import HealthCheck, Phase, given, settings
 
-from dakit.interfaces.errors import UserError
 from dakit.interfaces.network import Encoder, Head
 from dakit.interfaces.terms import Term
 from dakit.recipe.blocks import as_blocks
@@ -19,6 +18,7 @@ from dakit.testing import common
 from dakit.testing.networks import EncoderSubject, HeadSubject
 from dakit.testing.subject import ContractError, Rule, Subject, UncheckableError
 from dakit.testing.terms import TermSubject
+from dakit.utils.errors import UserError
 
 _SUBJECTS: dict[type, Any] = {Term: TermSubject, Encoder: EncoderSubject, Head: HeadSubject}
 _SETTINGS = settings(

@@ -11,7 +11,6 @@ import torch
 from hypothesis.strategies import SearchStrategy
 from torch import Tensor
 
-from dakit.interfaces.errors import UserError, suggest
 from dakit.interfaces.terms import Alignment, Auxiliary, Term
 from dakit.testing import strategies
 from dakit.testing.scene import Scene
@@ -26,6 +25,7 @@ from dakit.testing.subject import (
     expect_close,
     shown,
 )
+from dakit.utils.errors import UserError, suggest
 
 
 @dataclass

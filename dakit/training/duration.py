@@ -10,9 +10,9 @@ import torch
 
 from dakit.interfaces.batch import Batch
 from dakit.interfaces.network import Network
-from dakit.interfaces.precision import products_in
 from dakit.training.hardware import at_most_threads
 from dakit.training.trainer import Listener, Trainer
+from dakit.utils.precision import products_in
 
 _TIMED_ROWS = 32
 

@@ -11,8 +11,8 @@ from typing import Any
 import torch
 from filelock import FileLock, Timeout
 
-from dakit.interfaces.errors import UserError
-from dakit.interfaces.files import replacing, write_text
+from dakit.utils.errors import UserError
+from dakit.utils.files import replacing, write_text
 
 FORMAT = 1
 MANIFEST = "run.json"

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import torch
 
-from dakit.interfaces.errors import UserError
+from dakit.utils.errors import UserError
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 # More would wait for the interpreter.

@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 
-from dakit.interfaces.errors import UserError
 from dakit.training.updates import Record
+from dakit.utils.errors import UserError
 
 # Reading a value waits for the device, so values are read for many steps at once.
 _STEPS_A_FLUSH = 50

@@ -13,8 +13,6 @@ from torch import nn
 
 from dakit.data.labels import Classes
 from dakit.interfaces.batch import Batch
-from dakit.interfaces.errors import UserError
-from dakit.interfaces.files import replacing
 from dakit.interfaces.network import Network, Preprocessor, View
 from dakit.interfaces.policies import Predictor
 from dakit.interfaces.rows import Kind, Rows
@@ -24,6 +22,8 @@ from dakit.recipe.validation import validate
 from dakit.training.folder import MANIFEST, RECIPE, RunFolder
 from dakit.training.hardware import choose_device, keep_freed_memory, map_on_cores
 from dakit.training.preparation import build_head
+from dakit.utils.errors import UserError
+from dakit.utils.files import replacing
 
 WEIGHTS = "model.safetensors"
 SETTINGS = "model.json"

@@ -8,12 +8,12 @@ import torch
 
 from dakit.data.splits import Labelled, Source
 from dakit.interfaces.batch import Batch
-from dakit.interfaces.errors import UserError
 from dakit.interfaces.network import Head, Network, Preprocessor
 from dakit.interfaces.rows import Corpus, Kind, Rows
 from dakit.interfaces.step import TrainingData
 from dakit.recipe.schema import Architecture, Recipe
 from dakit.training.hardware import choose_device
+from dakit.utils.errors import UserError
 
 log = logging.getLogger(__name__)
 

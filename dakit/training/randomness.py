@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 
 from dakit.interfaces.batch import Indices
-from dakit.interfaces.digest import digest
 from dakit.interfaces.step import TrainingData
+from dakit.utils.digest import digest
 
 
 def _number(*place: object) -> int:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 
-from dakit.data.made_up import made_up_domain
 from dakit.data.splits import Source
+from dakit.data.synthetic import synthetic_domain
 from dakit.interfaces.rows import Kind
 from dakit.recipe.schema import Recipe
 from dakit.training.preparation import prepare
@@ -23,9 +23,9 @@ class Rehearsal:
     """Trainable parts and parameters that no update reached."""
 
 
-def made_up_trainer(recipe: Recipe, kind: Kind) -> Trainer:
-    source = Source.of([made_up_domain("source", kind)], None, recipe.seed, None)
-    target = made_up_domain("target", kind).rows
+def synthetic_trainer(recipe: Recipe, kind: Kind) -> Trainer:
+    source = Source.of([synthetic_domain("source", kind)], None, recipe.seed, None)
+    target = synthetic_domain("target", kind).rows
     return Trainer(recipe, *prepare(recipe, source, target, made_up=True))
 
 
@@ -34,7 +34,7 @@ def rehearse(recipe: Recipe, kind: Kind) -> Rehearsal:
     trainable: dict[str, set[str]] = defaultdict(set)
     reached, active = set[str](), set[str]()
     with torch.random.fork_rng():
-        trainer = made_up_trainer(recipe, kind)
+        trainer = synthetic_trainer(recipe, kind)
         for index in range(len(recipe.stages)):
             stage = trainer.stage = trainer.start_stage(index, trainer.stage if index else None)
             parameters = _parameters(stage)

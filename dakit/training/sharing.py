@@ -8,12 +8,12 @@ from pathlib import Path
 import torch
 from filelock import FileLock
 
-from dakit.interfaces.digest import digest
-from dakit.interfaces.files import replacing
 from dakit.interfaces.network import Network
 from dakit.interfaces.step import TrainingData
 from dakit.recipe.schema import Recipe
 from dakit.training.folder import CHECKPOINT, HISTORY, RunFolder
+from dakit.utils.digest import digest
+from dakit.utils.files import replacing
 
 # The checkpoint goes last, since it marks a copy as whole.
 _FILES = (HISTORY, CHECKPOINT)

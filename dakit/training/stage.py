@@ -9,10 +9,8 @@ import torch
 
 from dakit.interfaces import processes
 from dakit.interfaces.batch import Batch
-from dakit.interfaces.errors import UserError
 from dakit.interfaces.network import Network
 from dakit.interfaces.policies import Candidate, Predictor, Schedule, Selector
-from dakit.interfaces.precision import products_in
 from dakit.interfaces.step import Progress, Setup, TrainingData
 from dakit.interfaces.terms import Term
 from dakit.recipe.parts import built
@@ -23,6 +21,8 @@ from dakit.training.preparation import build_head
 from dakit.training.randomness import batch_ids, reseed, running_chances, weighted_ids
 from dakit.training.selection import Selection, score_all
 from dakit.training.updates import Record, Updater
+from dakit.utils.errors import UserError
+from dakit.utils.precision import products_in
 
 
 def _at(progress: Progress, number: Schedule | float) -> float:

@@ -10,7 +10,6 @@ from typing import Any
 import torch
 
 from dakit.interfaces import processes
-from dakit.interfaces.files import write_text
 from dakit.interfaces.network import Network, Preprocessor
 from dakit.interfaces.policies import Predictor
 from dakit.interfaces.step import TrainingData
@@ -22,6 +21,7 @@ from dakit.training.preparation import build_network
 from dakit.training.randomness import reseed
 from dakit.training.sharing import SharedStage, shared_stages
 from dakit.training.stage import StageRun
+from dakit.utils.files import write_text
 
 log = logging.getLogger(__name__)
 

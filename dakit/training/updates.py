@@ -11,10 +11,10 @@ from torch import Tensor, nn
 
 from dakit.interfaces import processes
 from dakit.interfaces.batch import Batch
-from dakit.interfaces.errors import UserError
 from dakit.interfaces.step import Progress, Step
 from dakit.recipe.schema import Phase, Stage
 from dakit.training.group import Group
+from dakit.utils.errors import UserError
 
 
 @dataclass

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from torch import nn
 from torch.testing import assert_close
 
+from dakit.nn.distances import sliced_wasserstein
 from dakit.testing import strategies, term_value
 from dakit.testing.strategies import Domains
 from dakit_plugins.alignment.adversarial import (
@@ -20,7 +21,6 @@ from dakit_plugins.alignment.adversarial import (
 )
 from dakit_plugins.alignment.kernels import Mmd, discrepancy
 from dakit_plugins.alignment.moments import Coral, MeanKl
-from dakit_plugins.alignment.transport import sliced_wasserstein
 from dakit_plugins.alignment.wasserstein import gradient_penalty
 
 pairs, pairs_of_two = strategies.feature_pairs(), strategies.feature_pairs(min_rows=2)

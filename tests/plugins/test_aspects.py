@@ -6,9 +6,9 @@ from torch.testing import assert_close
 
 import dakit
 from dakit.testing import strategies
-from dakit_plugins.aspects.convolution import windows
-from dakit_plugins.aspects.detection import tagging_loss
-from dakit_plugins.aspects.wrappers import AspectAttention, ContextAllocation
+from dakit_plugins.words.aspects.convolution import windows
+from dakit_plugins.words.aspects.detection import tagging_loss
+from dakit_plugins.words.aspects.wrappers import AspectAttention, ContextAllocation
 from dakit_plugins.words.bilstm import BiLstm, positional_encoding
 from dakit_plugins.words.vectors import RandomVectors
 from tests.support import shipped, stage_of

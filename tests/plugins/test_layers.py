@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 import dakit
-from dakit.interfaces.precision import products_in
-from dakit_plugins.layers.attention import tanh_score
-from dakit_plugins.layers.dense import dense, tanh
-from dakit_plugins.layers.dropout import Dropout
-from dakit_plugins.layers.lanes import Lanes
-from dakit_plugins.layers.recurrent import Recurrent
+from dakit.nn._cpu.lanes import Lanes
+from dakit.nn.attention import tanh_score
+from dakit.nn.dropout import Dropout
+from dakit.nn.products import dense, tanh
+from dakit.nn.recurrent import Recurrent
+from dakit.utils.precision import products_in
 
 lengths = st.lists(st.integers(1, 9), min_size=1, max_size=7)
 PATHS = [

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dakit
-from dakit.interfaces.precision import products_in
+from dakit.utils.precision import products_in
 from dakit_plugins.pretrained.encoder import Transformer
 from dakit_plugins.pretrained.passes import last_states, length_groups, speed_up
 

@@ -10,8 +10,8 @@ from hypothesis import given
 from torch.testing import assert_close
 
 import dakit
+from dakit.nn.divergences import entropy, teaching_loss
 from dakit.testing import strategies, term_value
-from dakit_plugins.layers.divergences import entropy, teaching_loss
 from dakit_plugins.policies.schedules import Decay, GaussianRamp, SigmoidRamp
 from dakit_plugins.pseudo_labels.confidence import ClassConfusion, NuclearNorm
 from dakit_plugins.pseudo_labels.heads import HeadDiscrepancy, NeighbourGraph

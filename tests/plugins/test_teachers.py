@@ -5,11 +5,11 @@ import pytest
 import torch
 
 import dakit
-from dakit.data.made_up import made_up_domain
+from dakit.data.synthetic import synthetic_domain
 from dakit.evaluation.job import Job
 from dakit.training.preparation import prepare
 from dakit.training.trainer import Trainer
-from dakit_plugins.pretrained.entailment import Entailment
+from dakit_plugins.pseudo_labels.entailment import Entailment
 from tests.support import job, shipped, steps, tiny
 
 CLASSES = ("negative", "neutral", "positive")
@@ -50,9 +50,9 @@ def test_scores_are_cached_by_what_was_asked(monkeypatch):
 
 
 def test_self_training_keeps_a_target_whose_classes_are_unequal(tmp_path):
-    target = made_up_domain("target", "features", 600)
+    target = synthetic_domain("target", "features", 600)
     target = target.take([i for i, y in enumerate(target.labels) if y == "positive" or i < 60])
-    source = made_up_domain("source", "features", 300)
+    source = synthetic_domain("source", "features", 300)
     recipe = shipped("auto-small", "features", train__epochs=4, encoder__dropout=0.1)
     scores = Job(recipe, [source], target).run(tmp_path)["target"]
     assert scores["accuracy"] > scores["majority_accuracy"] > 0.8

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dakit
-from dakit.data.made_up import made_up_domain
-from dakit_plugins.documents.han import hierarchy
+from dakit.data.synthetic import synthetic_domain
 from dakit_plugins.words import hub
+from dakit_plugins.words.han import hierarchy
 from dakit_plugins.words.tokens import Limits, tokenise
 from dakit_plugins.words.vectors import FileVectors, RandomVectors, Word2Vec
 from dakit_plugins.words.vocabulary import Vocabulary
@@ -99,7 +99,7 @@ def test_real_vector_files_read_as_gensim_reads_them(public_data, name):
 
 
 def test_word2vec_learns_from_the_training_texts_alone_and_is_cached(monkeypatch):
-    source, target = (made_up_domain(role, "documents").rows for role in ("source", "target"))
+    source, target = (synthetic_domain(role, "documents").rows for role in ("source", "target"))
     first = Word2Vec(8).lookup([], dakit.Corpus([source], [target]))
     assert ("soup" in first.words, "screen" in first.words) == (True, False)
     assert "screen" in Word2Vec(8).lookup([], dakit.Corpus([source], background=[target])).words

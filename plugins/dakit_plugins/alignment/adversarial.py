@@ -10,7 +10,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
 import dakit
-from dakit_plugins.layers.feedforward import feedforward
+from dakit.nn import feedforward
 
 
 class _Reverse(torch.autograd.Function):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from dakit_plugins.layers.dense import product
+from dakit.nn import product
 
 _SCALES = 5
 _SMALLEST_BANDWIDTH = 1e-12

@@ -5,7 +5,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 import dakit
-from dakit_plugins.layers.feedforward import feedforward
+from dakit.nn import feedforward
 
 
 def gradient_penalty(critic: nn.Module, source: Tensor, target: Tensor) -> Tensor:

@@ -6,10 +6,9 @@ from pydantic import PositiveInt
 from torch import nn
 
 import dakit
+from dakit import Rate
+from dakit.nn import Dropout, dense
 from dakit_plugins.features.scaling import Scale, Scaling
-from dakit_plugins.layers.dense import dense
-from dakit_plugins.layers.dropout import Dropout
-from dakit_plugins.layers.options import Rate
 
 
 class Feedforward(dakit.Encoder):

@@ -4,8 +4,8 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 import dakit
-from dakit_plugins.layers.feedforward import feedforward
-from dakit_plugins.layers.options import Rate
+from dakit import Rate
+from dakit.nn import feedforward
 
 
 class LinearHead(dakit.Head):

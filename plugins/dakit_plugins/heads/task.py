@@ -4,7 +4,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 import dakit
-from dakit_plugins.layers.options import Rate
+from dakit import Rate
 
 
 class CrossEntropy(dakit.Term):

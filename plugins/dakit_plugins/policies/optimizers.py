@@ -7,7 +7,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 from torch import nn
 
 import dakit
-from dakit_plugins.layers.options import Rate
+from dakit import Rate
 
 
 class Adam(dakit.Optimizer):

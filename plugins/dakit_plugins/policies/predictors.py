@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 import dakit
-from dakit_plugins.layers.options import Share
+from dakit import Share
 
 
 class Ensemble(dakit.Predictor):

@@ -5,7 +5,7 @@ import math
 from pydantic import NonNegativeFloat, PositiveFloat
 
 import dakit
-from dakit_plugins.layers.options import Rate
+from dakit import Rate
 
 
 class Ramp(dakit.Schedule):

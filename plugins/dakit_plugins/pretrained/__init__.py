@@ -7,6 +7,5 @@ import dakit
 def dakit_components() -> dict[str, dict[str, str]]:
     return {
         "encoder": {"transformer": ".encoder:Transformer"},
-        "pseudo-label": {"zero-shot": ".zero_shot:ZeroShot"},
         "term": {"masked-language-model": ".masked_words:MaskedLanguageModel"},
     }

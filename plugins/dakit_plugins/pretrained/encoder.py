@@ -8,7 +8,7 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 import dakit
-from dakit_plugins.layers.options import Rate
+from dakit import Rate
 from dakit_plugins.pretrained.passes import last_states, speed_up
 from dakit_plugins.pretrained.pieces import Pieces
 

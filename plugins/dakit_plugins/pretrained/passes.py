@@ -9,8 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 import dakit
-from dakit_plugins.layers.dense import Dense
-from dakit_plugins.layers.dropout import Dropout
+from dakit.nn import Dense, Dropout
 
 # In these, tokens meet only in the attention function, which transformers lets us replace.
 _PACKABLE = {"bert", "camembert", "distilbert", "electra", "roberta", "xlm-roberta"}

@@ -9,8 +9,8 @@ import torch
 from tokenizers import Tokenizer
 
 import dakit
-from dakit_plugins.words.hub import load_pretrained
-from dakit_plugins.words.spans import Marked
+from dakit.hub import load_pretrained
+from dakit.nn import Marked
 
 # A document that is too long keeps this share from its start, and the rest from its end.
 _HEAD_SHARE = 0.25

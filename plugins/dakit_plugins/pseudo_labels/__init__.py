@@ -12,6 +12,7 @@ def dakit_components() -> dict[str, dict[str, str]]:
             "sliced-discrepancy": ".heads:SlicedDiscrepancy",
             "virtual-adversary": ".perturbation:VirtualAdversary",
             "self-training": ".self_training:SelfTraining",
+            "zero-shot": ".zero_shot:ZeroShot",
             "entropy": ".confidence:Entropy",
             "head-discrepancy": ".heads:HeadDiscrepancy",
             "neighbour-graph": ".heads:NeighbourGraph",

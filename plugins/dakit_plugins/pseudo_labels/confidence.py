@@ -7,7 +7,7 @@ from pydantic import PositiveFloat
 from torch import Tensor
 
 import dakit
-from dakit_plugins.layers.divergences import entropy
+from dakit.nn import entropy
 
 
 class Entropy(dakit.PseudoLabel):

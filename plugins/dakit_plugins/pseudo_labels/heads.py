@@ -7,7 +7,7 @@ from pydantic import PositiveInt
 from torch import Tensor
 
 import dakit
-from dakit_plugins.alignment.transport import sliced_wasserstein
+from dakit.nn import sliced_wasserstein
 
 _SMALLEST_SQUARE = 1e-7
 

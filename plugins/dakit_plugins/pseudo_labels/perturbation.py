@@ -8,7 +8,7 @@ from pydantic import PositiveFloat
 from torch import Tensor
 
 import dakit
-from dakit_plugins.layers.divergences import teaching_loss
+from dakit.nn import teaching_loss
 
 
 class VirtualAdversary(dakit.PseudoLabel):

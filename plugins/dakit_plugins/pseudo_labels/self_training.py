@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 import dakit
-from dakit_plugins.layers.options import Rate, Share
+from dakit import Rate, Share
 
 _SHARE_MOMENTUM = 0.9
 _COUNTED_ROWS = 600

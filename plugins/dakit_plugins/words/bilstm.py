@@ -8,7 +8,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
 import dakit
-from dakit_plugins.layers.recurrent import Recurrent
+from dakit.nn import Recurrent
 from dakit_plugins.words.encoder import WordEncoder
 
 

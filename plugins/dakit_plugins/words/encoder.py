@@ -7,8 +7,8 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 import dakit
-from dakit_plugins.layers.dropout import Dropout
-from dakit_plugins.layers.options import Rate
+from dakit import Rate
+from dakit.nn import Dropout
 from dakit_plugins.words.hub import HubVectors
 from dakit_plugins.words.tokens import Limits
 from dakit_plugins.words.vocabulary import UNKNOWN, Vocabulary

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import torch
 from pydantic import PositiveInt
 
 import dakit
+from dakit.hub import load_pretrained, model_identity
 
 log = logging.getLogger(__name__)
 
@@ -62,28 +62,3 @@ class HubVectors(dakit.Vectors):
         axes = torch.linalg.eigh(vectors.T.double() @ vectors.double()).eigenvectors.flip(1)
         definition = np.frombuffer(tokenizer.backend_tokenizer.to_str().encode(), dtype=np.uint8)
         return {"vectors": (vectors @ axes.float()).numpy(), "tokenizer": definition}
-
-
-def model_identity(name: str) -> list[Any]:
-    """For a cache's key: the name and, of a folder, when its files were written."""
-    files = sorted(Path(name).glob("*")) if Path(name).is_dir() else []
-    return [name, [(file.name, file.stat().st_mtime_ns) for file in files]]
-
-
-def load_pretrained(name: str, loader: str = "AutoModel") -> tuple[Any, Any]:
-    """A tokenizer and model, by hub name or folder. No code or pickle of theirs is run."""
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        encoder = getattr(transformers, loader).from_pretrained(
-            name, trust_remote_code=False, use_safetensors=True, dtype=torch.float32
-        )
-    except (OSError, ValueError) as error:
-        raise dakit.UserError(
-            f"Could not load the model {name}: {str(error).splitlines()[0]}\n"
-            "Check its name and the network, or give the path of a folder that holds it."
-        ) from error
-    return tokenizer, encoder

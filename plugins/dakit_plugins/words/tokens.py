@@ -15,7 +15,7 @@ import regex
 from numpy.typing import NDArray
 
 import dakit
-from dakit_plugins.words.spans import Marked
+from dakit.nn import Marked
 
 _TOKEN = regex.compile(
     r"""

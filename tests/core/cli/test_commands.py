@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from dakit import Reader
-from dakit.data.made_up import made_up_matrix
+from dakit.data.synthetic import synthetic_matrix
 from tests.support import TINY, same_weights, shell
 
 TRAIN = "train tiny.yaml --source source.csv --target target.csv --out run"
@@ -158,7 +158,7 @@ def test_predict_gives_the_same_in_chunks_though_columns_and_problems_come_late(
 
 
 def test_feature_columns_are_matched_by_name(dakit):
-    values, labels, _ = made_up_matrix("source", 60)
+    values, labels, _ = synthetic_matrix("source", 60)
     table = pd.DataFrame(values, columns=list("abcde")).assign(label=labels)
     table.to_csv("numbers.csv", index=False)
     table.iloc[:, ::-1].to_csv("reversed.csv", index=False)

@@ -12,10 +12,10 @@ from dakit.data import unpack
 from dakit.data.columns import Columns
 from dakit.data.labels import Classes
 from dakit.data.loading import load_domain
-from dakit.data.made_up import made_up_domain
 from dakit.data.named import NamedSet
 from dakit.data.splits import Source
-from dakit.interfaces.errors import UserError
+from dakit.data.synthetic import synthetic_domain
+from dakit.utils.errors import UserError
 
 
 @pytest.fixture
@@ -120,7 +120,7 @@ def test_a_folder_validates_on_dev_else_on_test(tmp_path, splits, chosen):
 
 
 def test_the_held_out_tenth_is_seeded_stratified_and_keeps_a_text_on_one_side():
-    twice = made_up_domain("source", "aspects", 90).take([*range(90), *range(90)])
+    twice = synthetic_domain("source", "aspects", 90).take([*range(90), *range(90)])
     first, again, other = (Source.of([twice], None, seed, None) for seed in (0, 0, 1))
     assert list(Counter(first.validation.labels).values()) == [6, 6, 6]
     assert not set(first.validation.rows.texts) & set(first.training.rows.texts)

@@ -14,11 +14,11 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from dakit import DomainAdapter, UserError, load
-from dakit.data.made_up import made_up_matrix, made_up_table
+from dakit.data.synthetic import synthetic_matrix, synthetic_table
 from tests.support import same_weights
 
-SOURCE, TARGET = (made_up_table(role, 45) for role in ("source", "target"))
-(X, Y, _), (X_TARGET, Y_TARGET, _) = (made_up_matrix(role, 90) for role in ("source", "target"))
+SOURCE, TARGET = (synthetic_table(role, 45) for role in ("source", "target"))
+(X, Y, _), (X_TARGET, Y_TARGET, _) = (synthetic_matrix(role, 90) for role in ("source", "target"))
 QUICK = {"train.epochs": 6, "train.warmup": 6, "train.optimizer.lr": 0.02, "train.batch_size": 16}
 
 

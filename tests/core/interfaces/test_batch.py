@@ -6,7 +6,7 @@ from sklearn.metrics import f1_score
 from torch.testing import assert_close
 
 import dakit
-from dakit.interfaces.spreadsheet import as_text, from_text
+from dakit.utils.spreadsheet import as_text, from_text
 
 lengths = st.lists(st.integers(1, 6), min_size=1, max_size=5)
 

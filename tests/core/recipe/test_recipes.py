@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dakit.interfaces.errors import UserError
 from dakit.recipe.blocks import read_block
 from dakit.recipe.json_schema import recipe_schema
 from dakit.recipe.resolve import parse_overrides
 from dakit.recipe.schema import STAGE_KEYS, load_recipe
 from dakit.registry.catalog import catalog
+from dakit.utils.errors import UserError
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ from importlib import invalidate_caches
 
 import pytest
 
-from dakit.interfaces.errors import UserError
 from dakit.registry.catalog import Catalog, catalog, kebab_case
+from dakit.utils.errors import UserError
 
 HOOK = """
 import dakit

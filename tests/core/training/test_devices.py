@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from dakit.interfaces.precision import products_in
 from dakit.training.model import Model
+from dakit.utils.precision import products_in
 from tests.support import job, shipped, stage_of
 
 ASPECTS = ["difd", "at-lstm", "memnet", "ram", "gcae", "iatn", "vat", "auto-small"]

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 import torch
 
-from dakit.data.made_up import made_up_domain
 from dakit.data.splits import Source
-from dakit.interfaces.errors import UserError
+from dakit.data.synthetic import synthetic_domain
 from dakit.training.folder import RunFolder
 from dakit.training.model import Model
 from dakit.training.preparation import prepare
 from dakit.training.randomness import batch_ids
-from dakit.training.rehearsal import made_up_trainer
+from dakit.training.rehearsal import synthetic_trainer
 from dakit.training.trainer import Trainer
+from dakit.utils.errors import UserError
 from tests.support import job, moved_by_update, same_weights, stage_of, steps, tiny
 
 pytestmark = pytest.mark.usefixtures("toys")
@@ -81,7 +81,7 @@ def test_a_stage_starts_from_the_weights_that_the_last_one_kept(tmp_path):
 
 
 def test_a_loss_that_two_stages_share_keeps_its_layers(tmp_path):
-    trainer = made_up_trainer(tiny("{losses: {align: grl}, stages: [{}, {}]}"), "aspects")
+    trainer = synthetic_trainer(tiny("{losses: {align: grl}, stages: [{}, {}]}"), "aspects")
     first = trainer.stage.groups[0].terms["align"]
     trainer.train(RunFolder(tmp_path))
     assert (trainer.stage.index, trainer.stage.groups[0].terms["align"]) == (1, first)
@@ -165,7 +165,10 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_checkpoint(tmp_pa
 
 
 def test_several_sources_are_drawn_from_equally_often():
-    large, few = made_up_domain("source", "aspects", 300), made_up_domain("target", "aspects", 3)
+    large, few = (
+        synthetic_domain("source", "aspects", 300),
+        synthetic_domain("target", "aspects", 3),
+    )
     source = Source.of([large, few], None, 0, None)
     stage = Trainer(tiny(), *prepare(tiny(), source, None)).stage
     ids = torch.cat([stage.record(step).batch.rows["id"] for step in range(100)])

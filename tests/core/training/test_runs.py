@@ -12,11 +12,11 @@ import torch
 from filelock import FileLock
 
 from dakit import TrainingData
-from dakit.data.made_up import made_up_domain
-from dakit.interfaces.errors import UserError
+from dakit.data.synthetic import synthetic_domain
 from dakit.registry.catalog import catalog
 from dakit.report.page import render
 from dakit.training.model import Model
+from dakit.utils.errors import UserError
 from tests.support import history, job, same_weights, shipped, tiny, weights
 
 pytestmark = pytest.mark.usefixtures("no_download")
@@ -144,7 +144,7 @@ def test_a_newer_format_asks_for_an_upgrade(tmp_path):
 )
 def test_saved_runs_of_each_format_predict_the_same_and_give_a_report(run):
     model, expected = Model.load(run), pd.read_csv(run / "target_predictions.csv")
-    found = model.probabilities(made_up_domain("target", model.kind).rows)
+    found = model.probabilities(synthetic_domain("target", model.kind).rows)
     np.testing.assert_allclose(found, expected.filter(like="p_"), atol=1e-5)
     assert "least certain" in render(run)
 

@@ -2,7 +2,7 @@ import logging
 
 import pytest
 
-from dakit.data.made_up import made_up_domain
+from dakit.data.synthetic import synthetic_domain
 from dakit.evaluation.job import Job
 from dakit.training.duration import in_words
 from dakit_plugins.pseudo_labels.self_training import SelfTraining
@@ -57,7 +57,7 @@ def test_progress_counts_the_wait_before_a_stage(tmp_path, monkeypatch):
 
 def test_budgets_bound_what_training_sees_and_not_what_is_predicted(tmp_path):
     budgets = "data: {max_adapted_rows: 10, max_validation_rows: 4}\ntrain: {min_epoch_steps: 20}"
-    work = Job(tiny(budgets), [made_up_domain("source", "aspects", 90)], job(tiny()).target)
+    work = Job(tiny(budgets), [synthetic_domain("source", "aspects", 90)], job(tiny()).target)
     metrics = work.run(tmp_path)
     assert len(work.split_target()[0]) == 10
     assert (metrics["source_validation"]["rows"], metrics["target"]["rows"]) == (4, 24)

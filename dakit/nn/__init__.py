@@ -1,0 +1,30 @@
+"""Layers and functions that plugins share."""
+
+from dakit.nn.attention import AdditiveScore, BilinearScore, tanh_score
+from dakit.nn.distances import sliced_wasserstein, squared_distances
+from dakit.nn.divergences import entropy, teaching_loss
+from dakit.nn.dropout import Dropout
+from dakit.nn.perceptron import feedforward
+from dakit.nn.products import Dense, dense, product, tanh
+from dakit.nn.recurrent import CellName, Recurrent
+from dakit.nn.spans import TAGS, Marked
+
+__all__ = [
+    "TAGS",
+    "AdditiveScore",
+    "BilinearScore",
+    "CellName",
+    "Dense",
+    "Dropout",
+    "Marked",
+    "Recurrent",
+    "dense",
+    "entropy",
+    "feedforward",
+    "product",
+    "sliced_wasserstein",
+    "squared_distances",
+    "tanh",
+    "tanh_score",
+    "teaching_loss",
+]

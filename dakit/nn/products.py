@@ -1,0 +1,116 @@
+"""Matrix products at the best rate that the CPU offers."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from dakit.utils.precision import product_dtype
+
+# Below this many multiplications, a call into oneDNN costs more than it saves.
+_WORTH_ONEDNN = 2_000_000
+_WORTH_PADDING = 10_000_000
+# oneDNN compiles a kernel for each new shape, so token counts are rounded up to a few sizes.
+_ROW_BUCKET = 256
+
+
+def dtype_for(inputs: Tensor) -> torch.dtype:
+    """The format in which to multiply: the run's choice, unless the inputs ask for more."""
+    return product_dtype() if inputs.dtype == torch.float32 else inputs.dtype
+
+
+def product(left: Tensor, right: Tensor) -> Tensor:
+    """`left @ right.T`, outside autograd.
+
+    Torch sends float32 products to MKL, which reaches half of oneDNN's rate on AMD processors.
+    oneDNN loses that lead where it must first transpose `left`.
+    """
+    if (
+        left.is_cpu
+        and left.dtype == torch.float32
+        and left.is_contiguous()
+        and left.numel() * len(right) > _WORTH_ONEDNN
+        and torch.backends.mkldnn.is_available()
+    ):
+        return torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
+    return left @ right.T
+
+
+def bucketed(rows: Tensor, dtype: torch.dtype) -> Tensor:
+    """A copy in `dtype`, with rows of zeros added up to the next of a few sizes."""
+    bucket = _ROW_BUCKET if len(rows) > 4 * _ROW_BUCKET else _ROW_BUCKET // 8
+    padded = rows.new_empty(len(rows) + -len(rows) % bucket, *rows.shape[1:], dtype=dtype)
+    padded[: len(rows)] = rows
+    padded[len(rows) :] = 0
+    return padded
+
+
+class _BucketedProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor) -> Tensor:
+        dtype = dtype_for(inputs)
+        padded, weight = bucketed(inputs, dtype), weight.to(dtype)
+        ctx.save_for_backward(padded, weight)
+        return product(padded, weight)[: len(inputs)].to(inputs.dtype)
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None]:
+        inputs, weight = ctx.saved_tensors
+        padded = bucketed(grad, weight.dtype)
+        grad_inputs = grad_weight = None
+        if ctx.needs_input_grad[0]:
+            grad_inputs = product(padded, weight.T.contiguous())[: len(grad)].to(grad.dtype)
+        if ctx.needs_input_grad[1]:
+            # In the weight's own layout, which spares a transposing copy.
+            flipped = not weight.is_contiguous()
+            grad_weight = product(inputs.T, padded.T).T if flipped else product(padded.T, inputs.T)
+            grad_weight = grad_weight.to(grad.dtype)
+        return grad_inputs, grad_weight
+
+
+def is_large(inputs: Tensor, weight: Tensor) -> bool:
+    return inputs.is_cpu and inputs.numel() * len(weight) >= _WORTH_PADDING
+
+
+def dense(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`F.linear` for [tokens, width], where the number of tokens changes with each batch."""
+    if inputs.is_cuda and (dtype := dtype_for(inputs)) != inputs.dtype:
+        with torch.autocast("cuda", dtype):
+            return F.linear(inputs, weight, bias).to(inputs.dtype)
+    if not is_large(inputs, weight):
+        return F.linear(inputs, weight, bias)
+    outputs = _BucketedProduct.apply(inputs, weight)
+    return outputs if bias is None else outputs + bias
+
+
+class Dense(nn.Linear):
+    """`nn.Linear` through `dense`, unless autocast has already chosen a format."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if torch.is_autocast_enabled("cuda" if input.is_cuda else "cpu"):
+            return super().forward(input)
+        return dense(input.flatten(0, -2), self.weight, self.bias).unflatten(0, input.shape[:-1])
+
+
+class _Tanh(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor) -> Tensor:
+        outputs = tanh_(inputs.clone())
+        ctx.save_for_backward(outputs)
+        return outputs
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Tensor:
+        return torch.ops.aten.tanh_backward(grad, *ctx.saved_tensors)
+
+
+def tanh_(inputs: Tensor) -> Tensor:
+    """In place, through the sigmoid, which is several times as fast as MKL's tanh on AMD."""
+    return inputs.mul_(2).sigmoid_().mul_(2).sub_(1)
+
+
+def tanh(inputs: Tensor) -> Tensor:
+    """`torch.tanh` for large tensors."""
+    return _Tanh.apply(inputs) if inputs.is_cpu else inputs.tanh()

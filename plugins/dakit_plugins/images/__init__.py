@@ -1,0 +1,8 @@
+"""Images as data, and the pretrained backbones that read them."""
+
+import dakit
+
+
+@dakit.hookimpl
+def dakit_components() -> dict[str, dict[str, str]]:
+    return {}

@@ -1,1 +1,0 @@
-"""Tuned layers that the encoders share. They register nothing."""

@@ -1,0 +1,8 @@
+"""What is predicted: classes, ratings or numbers."""
+
+import dakit
+
+
+@dakit.hookimpl
+def dakit_components() -> dict[str, dict[str, str]]:
+    return {}

@@ -1,0 +1,1 @@
+"""Aspect-level encoders and side tasks."""
