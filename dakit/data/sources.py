@@ -41,6 +41,8 @@ class Opened(NamedTuple):
     columns: Columns
     """The given names, after those that a public set declares."""
     scored_split: str | None
+    paths: Sequence[Path] = ()
+    """Every file and folder that is read."""
 
 
 def open_data(
@@ -70,7 +72,7 @@ def open_data(
         for file, split in files
         for content in _reader_for(file).read(file, names)
     )
-    return Opened(tables, columns, scored_split)
+    return Opened(tables, columns, scored_split, [path, *paths] if path.is_dir() else paths)
 
 
 def _named_set(name: str) -> NamedSet:

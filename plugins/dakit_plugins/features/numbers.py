@@ -1,0 +1,123 @@
+"""Numbers as people write them: with either decimal mark, thousands marks and units of money."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from math import isnan, nan
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+import dakit
+from dakit_plugins.features.cells import Cells
+
+Mark = Literal["point", "comma"]
+
+BOOLEANS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+_CURRENCY = re.compile(r"\s*(?:(?:US|[ACR])?\$|[£¥\u20a0-\u20bf]|USD|EUR|GBP|CHF)\s*")
+_GROUP_GAP = re.compile(r"(?<=\d)[ '\u2019\u00a0\u202f](?=\d{3}(?!\d))")
+_WITH_POINT = re.compile(
+    r"[-+]?(?:(?:(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?"
+    r"|inf(?:inity)?)",
+    re.IGNORECASE,
+)
+_SWAP_MARKS = str.maketrans(",.", ".,")
+
+
+class Numbers(NamedTuple):
+    values: Any
+    """[rows, columns], with NaN for a cell that is missing or is no number."""
+    strays: dict[str, int]
+    """How many cells of a column are neither a number nor missing."""
+    marks: dict[str, Mark]
+    """The decimal mark taken in each column that has a cell such as `1,234`."""
+
+
+def readings(cell: str) -> tuple[float, float]:
+    """A cell's value if a point marks decimals, and if a comma does; NaN where it has none."""
+    bare, priced = _CURRENCY.subn("", cell.replace("\N{MINUS SIGN}", "-"), count=1)
+    if bare[:1] == "(" and bare[-1:] == ")":
+        bare = f"-{bare[1:-1]}"
+    bare = _GROUP_GAP.sub("", bare.removesuffix("%").rstrip())
+    point, comma = (
+        float(form.replace(",", "")) if _WITH_POINT.fullmatch(form) else nan
+        for form in (bare, bare.translate(_SWAP_MARKS))
+    )
+    if priced and abs(point - comma) > 0 and "," in bare:
+        # Money does not have three decimals.
+        return point, nan
+    return point, comma
+
+
+def is_number(cell: str) -> bool:
+    return not all(map(isnan, readings(cell)))
+
+
+def plain_numbers(cells: pd.DataFrame) -> Any:
+    """The cells as one array if every one is a number as Python writes it, and else None."""
+    kinds = {dtype.kind for dtype in set(cells.dtypes)}
+    if kinds <= set("biuf"):
+        return cells.to_numpy(float, na_value=np.nan)
+    if kinds <= set("biufO"):
+        with suppress(ValueError, TypeError):
+            # Python would take 2024_01 for a number.
+            texts = cells.to_numpy(object)
+            values = texts.astype(float)
+            return None if "_" in "".join(map(str, texts.ravel())) else values
+    return None
+
+
+def parse_numbers(
+    cells: pd.DataFrame, file: str, stated: Mark | None, usual: Mapping[str, Mark]
+) -> Numbers:
+    """Reads every column as numbers.
+
+    A cell such as `1,234` follows the `stated` mark; else the other cells of its column, then
+    those of its table, and then the mark that was `usual` for its column in the source.
+    """
+    if "comma" not in (stated, *usual.values()) and (plain := plain_numbers(cells)) is not None:
+        return Numbers(plain, {}, {})
+    both, strays = np.empty((2, *cells.shape)), {}
+    for place, (name, column) in enumerate(cells.items()):
+        both[:, :, place], strays[name] = _column_readings(column)
+    point, comma = both
+    shown: dict[Mark, Any] = {
+        "point": (~np.isnan(point) & np.isnan(comma)).any(0),
+        "comma": (np.isnan(point) & ~np.isnan(comma)).any(0),
+    }
+    with np.errstate(invalid="ignore"):
+        unclear = np.abs(point - comma) > 0
+    values, marks = np.where(np.isnan(point), comma, point), {}
+    for place in np.flatnonzero(unclear.any(0)):
+        name, rows = cells.columns[place], unclear[:, place]
+        found = [mark for mark in shown if shown[mark][place]]
+        found = found or [mark for mark in shown if shown[mark].any()]
+        mark = stated or (found[0] if len(found) == 1 else usual.get(name))
+        with_comma = rows & (np.abs(comma[:, place]) < np.abs(point[:, place]))
+        if mark is None and with_comma.any():
+            raise dakit.UserError(
+                f"{file}: in column {name!r}, does the comma in {cells[name][with_comma].iloc[0]} "
+                "mark decimals or thousands? Save the numbers with decimal points and no "
+                "thousands marks, or set the table's option `decimal` to comma or point."
+            )
+        if mark == "comma":
+            values[rows, place] = comma[rows, place]
+        if mark == "comma" or with_comma.any():
+            marks[name] = mark or "point"
+    return Numbers(values, {name: count for name, count in strays.items() if count}, marks)
+
+
+def _column_readings(column: pd.Series) -> tuple[Any, int]:
+    """Both readings of each row, and the number of rows that hold something else."""
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds()
+    if column.dtype.kind in "biuf":
+        return column.to_numpy(float, na_value=np.nan), 0
+    cells = Cells.of(column)
+    pairs = [
+        (BOOLEANS[value.lower()],) * 2 if value.lower() in BOOLEANS else readings(value)
+        for value in cells.values
+    ]
+    both = cells.by_row(np.reshape(pairs, (-1, 2))).T
+    return both, int((np.isnan(both).all(0) & ~cells.missing()).sum())
