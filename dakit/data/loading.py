@@ -22,5 +22,5 @@ def load_chunks(data: str, columns: Columns, kind: Kind) -> Iterator[Domain]:
 
 
 def _open(data: str, columns: Columns) -> tuple[Iterator[Table], Columns, str | None]:
-    pieces, columns, scored_split = open_data(data, columns, ("text", "label", "aspect"))
+    pieces, columns, scored_split, *_ = open_data(data, columns, ("text", "label", "aspect"))
     return (Table.of(*piece[:3]) for piece in pieces), columns, scored_split

@@ -89,7 +89,7 @@ def parse_numbers(
     with np.errstate(invalid="ignore"):
         unclear = np.abs(point - comma) > 0
     values, marks = np.where(np.isnan(point), comma, point), {}
-    for place in np.flatnonzero(unclear.any(0)):
+    for place in np.flatnonzero(unclear.any(0)).tolist():
         name, rows = cells.columns[place], unclear[:, place]
         found = [mark for mark in shown if shown[mark][place]]
         found = found or [mark for mark in shown if shown[mark].any()]

@@ -44,7 +44,7 @@ class FeatureTable(dakit.Modality):
         decimal: Mark | None = None,
         dates: Order | None = None,
     ) -> None:
-        self.roles = {str(name): role for name, role in (roles or {}).items()}
+        self.given_roles = {str(name): role for name, role in (roles or {}).items()}
         self.max_categories, self.min_category_rows = max_categories, min_category_rows
         self.text_width, self.decimal, self.dates = text_width, decimal, dates
         self._forget()
@@ -89,7 +89,7 @@ class FeatureTable(dakit.Modality):
         files = _files(tables)
         if (first := files[0].matrix) is None:
             self._fit_columns([file for file in files if file.matrix is None])
-        elif self.roles:
+        elif self.given_roles:
             raise dakit.UserError(f"{files[0].name} is an array, so `roles` can name no column.")
         else:
             widths = [matrices.width(f.matrix.values, f.name) for f in files if f.matrix]
@@ -112,8 +112,8 @@ class FeatureTable(dakit.Modality):
         file, cells = files[0].name, files[0].cells
         if len(files) > 1:
             cells = pd.concat([cells, *(_aligned(each, cells.columns) for each in files[1:])])
-        found = _match(self.roles, cells.columns, file, "`roles` names")
-        given = dict(zip(found, self.roles.values(), strict=True))
+        found = _match(self.given_roles, cells.columns, file, "`roles` names")
+        given = dict(zip(found, self.given_roles.values(), strict=True))
         roles = guess_roles(cells) | given
         for name in [name for name, role in roles.items() if role in COLUMNS]:
             column = self._fit_column(name, roles[name], Cells.of(cells[name]), file)
@@ -150,7 +150,7 @@ class FeatureTable(dakit.Modality):
         matrix = matrices.stack([self._encode(file, notes) for file in files])
         infinite = matrices.rows_with(np.isinf, matrix)
         problems = dict.fromkeys(np.flatnonzero(infinite).tolist(), "a feature is infinite")
-        used = {}
+        used: dict[Any, None] = {}
         for table in tables:
             originals = dict(zip(map(str, table.cells.columns), table.cells.columns, strict=True))
             file = next(file for file in files if file.name == table.name)
