@@ -1,8 +1,13 @@
-"""Encoders of numeric features."""
+"""Tables and matrices of features, and their encoders."""
 
 import dakit
 
 
 @dakit.hookimpl
 def dakit_components() -> dict[str, dict[str, str]]:
-    return {"encoder": {"feedforward": ".feedforward:Feedforward"}}
+    return {
+        "encoder": {
+            "feedforward": ".encoders:Feedforward",
+            "scaled-features": ".encoders:ScaledFeatures",
+        }
+    }

@@ -63,7 +63,10 @@ class Category:
 
 @dataclass(frozen=True)
 class Date:
-    """The time in years, and the place in the year, week and day, each as a point on a circle."""
+    """The place in the year, week and day, each as a point on a circle, and the time in years.
+
+    The last needs a source that spans over a year: in less, a trend cannot be told from a season.
+    """
 
     role: ClassVar[str] = "date"
     DAYS: ClassVar[dict[str, float]] = {"year": 365.2425, "week": 7, "day": 1}
@@ -71,6 +74,7 @@ class Date:
     order: Order | None
     mean_day: int = 0
     cycles: tuple[str, ...] = ()
+    has_trend: bool = False
     has_gaps: bool = False
 
     @classmethod
@@ -80,7 +84,10 @@ class Date:
         if not len(known := days[~np.isnan(days)]):
             raise dakit.UserError(f"{file}: column {name!r} holds no date such as 2020-12-31.")
         cycles = tuple(cycle for cycle, length in cls.DAYS.items() if np.ptp(known % length))
-        return cls(name, column.order, round(known.mean()), cycles, len(known) < len(days))
+        has_trend = bool(np.ptp(known) > cls.DAYS["year"] or not cycles)
+        return cls(
+            name, column.order, round(known.mean()), cycles, has_trend, len(known) < len(days)
+        )
 
     def times(self, cells: Cells, file: str) -> pd.DatetimeIndex:
         order = date_order(cells.values, f"{file}, column {self.name!r}", self.order)
@@ -91,7 +98,8 @@ class Date:
 
     def feature_names(self) -> list[str]:
         waves = [f"{cycle} {wave}" for cycle in self.cycles for wave in ("sine", "cosine")]
-        return [f"{self.name}: {part}" for part in ["years", *waves] + ["missing"] * self.has_gaps]
+        parts = waves + ["years"] * self.has_trend + ["missing"] * self.has_gaps
+        return [f"{self.name}: {part}" for part in parts]
 
     def encode(self, cells: Cells, file: str, notes: Counter[str]) -> Any:
         days = self._days(cells, file)
@@ -100,7 +108,8 @@ class Date:
         angles = [2 * np.pi * days / self.DAYS[cycle] for cycle in self.cycles]
         waves = [wave(angle) for angle in angles for wave in (np.sin, np.cos)]
         years = (days - self.mean_day) / self.DAYS["year"]
-        return np.nan_to_num(np.column_stack([years, *waves] + [np.isnan(days)] * self.has_gaps))
+        parts = waves + [years] * self.has_trend + [np.isnan(days)] * self.has_gaps
+        return np.nan_to_num(np.column_stack(parts))
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,10 @@ def as_float32(values: Any, file: str) -> Any:
     return matrix
 
 
+def dense(matrix: Any) -> Any:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
 def stack(matrices: list[Any]) -> Any:
     """The rows of all, which are sparse if any is."""
     if len(matrices) == 1:

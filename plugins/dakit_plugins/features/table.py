@@ -99,7 +99,7 @@ class FeatureTable(dakit.Modality):
         parts = [self._numbers(file, Counter()) for file in files]
         for part in parts:
             self.marks |= part.marks
-        values = matrices.stack([_dense(part.values) for part in parts])
+        values = matrices.stack([matrices.dense(part.values) for part in parts])
         self.fill = matrices.column_means(values)
         self.flagged = np.flatnonzero(np.isnan(values).any(0)).tolist()
         commas = [name for name, mark in self.marks.items() if mark == "comma"]
@@ -258,7 +258,7 @@ class FeatureTable(dakit.Modality):
         return {"features": f"{rows.features.shape[1]:,}"}
 
     def show(self, rows: dakit.Rows, row: int) -> dict[str, str]:
-        values, names = _dense(rows.features[[row]])[0], rows.feature_names
+        values, names = matrices.dense(rows.features[[row]])[0], rows.feature_names
         pairs = [f"{names[i] if names else i + 1}: {values[i]:g}" for i in np.flatnonzero(values)]
         return {"features": _listed(pairs)}
 
@@ -315,10 +315,6 @@ def _aligned(file: dakit.Table, names: Collection[str]) -> pd.DataFrame:
 
 def _has_open_width(matrix: dakit.Matrix) -> bool:
     return sparse.issparse(matrix.values) and not matrix.states_width
-
-
-def _dense(matrix: Any) -> Any:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
 def _listed(names: Collection[str]) -> str:
