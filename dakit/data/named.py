@@ -52,13 +52,25 @@ class NamedSet:
         import pooch
 
         url, path = self.files[file]["url"], cache_folder() / "data" / self.name / file
-        pooch.get_logger().setLevel(logging.WARNING)
         if not path.exists():
             log.info(
                 "Fetching %s of %s, under its authors' terms: %s", file, self.name, self.credit
             )
+        level = pooch.get_logger().level
+        pooch.get_logger().setLevel(logging.WARNING)
         try:
             return Path(pooch.retrieve(url, self.files[file]["sha256"], file, path.parent))
         except (OSError, ValueError) as error:
-            cause = "its SHA-256 is wrong" if isinstance(error, ValueError) else "no answer"
-            raise UserError(f"Could not fetch {url} ({cause}). Save it as {path}.") from error
+            message = f"Could not fetch {url} ({_cause(error)}). Save it as {path}."
+            raise UserError(message) from error
+        finally:
+            pooch.get_logger().setLevel(level)
+
+
+def _cause(error: OSError | ValueError) -> str:
+    if (response := getattr(error, "response", None)) is not None:
+        return f"the server answered {response.status_code} {response.reason}"
+    if isinstance(error, OSError):
+        # The network's errors carry no text of the operating system's; the disk's do.
+        return error.strerror or "no answer"
+    return "its SHA-256 is wrong"

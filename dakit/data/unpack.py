@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+from dakit.data.folders import is_hidden
 from dakit.utils.datafile import DataFile
 from dakit.utils.errors import UserError
 
@@ -20,6 +21,8 @@ _ZIPPED = {".xlsx", ".npz"}
 
 def unpack(path: Path, part: str = "") -> list[DataFile]:
     """The file itself, or what it holds. Archives are checked whole before anything is read."""
+    if not path.is_file():
+        raise UserError(f"{path} is a pipe or a broken link. Save the data to a file first.")
     files = [DataFile.at(path)]
     with _unpacking(path):
         match path.suffix.lower():
@@ -33,7 +36,7 @@ def unpack(path: Path, part: str = "") -> list[DataFile]:
                 for file in files:
                     _check_stream(file)
         for file in files:
-            if _ZIPPED.intersection(file.suffixes[-1:]):
+            if _ZIPPED.intersection(file.suffixes[-1:]) or _is_zip(file):
                 _member_names(file)
     return [replace(file, part=part) for file in files]
 
@@ -46,9 +49,13 @@ def _unpacking(path: Path) -> Iterator[None]:
         raise UserError(f"{path}: this archive cannot be unpacked ({error}).") from error
 
 
+def _is_zip(file: DataFile) -> bool:
+    with file.open() as stream:
+        return stream.read(4) == b"PK\3\4"
+
+
 def _is_data(name: str) -> bool:
-    hidden = any(part.startswith((".", "__MACOSX")) for part in PurePosixPath(name).parts)
-    return not hidden and not name.endswith("/")
+    return not name.endswith("/") and not any(map(is_hidden, PurePosixPath(name).parts))
 
 
 def _member_names(file: DataFile) -> list[str]:

@@ -1,6 +1,6 @@
 """A user's file, as bytes or as text."""
 
-import codecs
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,10 +11,12 @@ from typing import IO, Self
 
 from dakit.utils.errors import UserError
 
+log = logging.getLogger(__name__)
+
 MAX_LINE_LENGTH = 20_000_000
 MAX_WHOLE_LENGTH = 250_000_000
 _START_LENGTH = 2_000_000
-_SAMPLE_BYTES = 1 << 16
+_DETECTED_BYTES = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,10 @@ class DataFile:
     open: Callable[[], IO[bytes]]
     part: str = ""
     """What followed `#` in the file's name, such as a sheet."""
+    stated_encoding: str = ""
+    """The encoding, where the format declares one."""
+    quiet: bool = False
+    """True for one of many files, whose reader names their encodings together."""
 
     @classmethod
     def at(cls, path: Path) -> Self:
@@ -34,13 +40,19 @@ class DataFile:
     def suffixes(self) -> list[str]:
         return PurePath(self.name.lower()).suffixes
 
-    def lines(self) -> Iterator[str]:
-        """One at a time, with their ends."""
-        with self._decoded() as stream:
+    def lines(self, keep_other_ends: bool = False) -> Iterator[str]:
+        """One at a time, with their ends.
+
+        With `keep_other_ends`, only ends like the first line's become `\\n`, so that a lone
+        carriage return in a quoted cell stays one.
+        """
+        end = ""
+        with self._decoded("" if keep_other_ends else None) as stream:
             for number, line in enumerate(iter(partial(stream.readline, MAX_LINE_LENGTH), ""), 1):
                 if len(line) == MAX_LINE_LENGTH:
                     raise self.error(number, f"a line may hold {MAX_LINE_LENGTH:,} characters.")
-                yield line
+                end = end or line[len(line.rstrip("\r\n")) :]
+                yield line.replace(end, "\n") if "\r" in end else line
 
     @cached_property
     def start(self) -> str:
@@ -50,6 +62,12 @@ class DataFile:
 
     @cached_property
     def text(self) -> str:
+        if not (text := self.read()).strip():
+            raise self.empty()
+        return text
+
+    def read(self) -> str:
+        """The whole text, which unlike `text` may be empty."""
         with self._decoded() as stream:
             text = stream.read(MAX_WHOLE_LENGTH)
         if len(text) == MAX_WHOLE_LENGTH:
@@ -57,8 +75,6 @@ class DataFile:
                 f"{self.name}: this format may hold {MAX_WHOLE_LENGTH:,} characters a file. "
                 "Use CSV or JSON Lines."
             )
-        if not text.strip():
-            raise self.empty()
         return text
 
     def error(self, line: int, cause: str) -> UserError:
@@ -68,25 +84,33 @@ class DataFile:
         return UserError(f"{self.name} is empty.")
 
     @cached_property
-    def _encoding(self) -> str:
-        from bs4.dammit import UnicodeDammit
+    def encoding(self) -> str:
+        """The name of the codec that reads it."""
+        found = self.stated_encoding or self._detect_encoding()
+        if not (self.quiet or found.startswith("utf-8")):
+            log.warning("%s is read as %s. If that is wrong, save it as UTF-8.", self.name, found)
+        return found
 
-        # Only a stretch that is not ASCII can tell encodings apart.
+    def _detect_encoding(self) -> str:
+        import chardet
+
         with self.open() as stream:
-            blocks = iter(lambda: stream.read(_SAMPLE_BYTES) + stream.readline(_SAMPLE_BYTES), b"")
-            sample = next((block for block in blocks if not block.isascii()), b" ")
-        # In this order, since a statistical guess takes some short UTF-8 for Windows-1252.
-        whole_units = sample + b"\0" * (len(sample) % 2)
-        found = UnicodeDammit(whole_units, user_encodings=["utf-8", "windows-1252"])
-        return codecs.lookup(found.original_encoding or "utf-8").name
+            found = chardet.detect(
+                stream.read(_DETECTED_BYTES),
+                max_bytes=_DETECTED_BYTES,
+                encoding_era=chardet.EncodingEra.MODERN_WEB,
+                prefer_superset=False,
+                compat_names=False,
+                # Plain ASCII can pass for these.
+                exclude_encodings=["utf-7", "hz"],
+            )
+        return "utf-8" if (name := found["encoding"]) in (None, "ascii") else str(name)
 
     @contextmanager
-    def _decoded(self) -> Iterator[IO[str]]:
-        # These two drop the byte-order mark.
-        marked = {"utf-8": "utf-8-sig", "utf-16-le": "utf-16", "utf-16-be": "utf-16"}
+    def _decoded(self, newline: str | None = None) -> Iterator[IO[str]]:
         try:
-            with TextIOWrapper(self.open(), marked.get(self._encoding, self._encoding)) as stream:
+            with TextIOWrapper(self.open(), self.encoding, newline=newline) as stream:
                 yield stream
         except UnicodeError as error:
-            cause = f"this is not {self._encoding} text throughout. Save it as UTF-8."
+            cause = f"this is not {self.encoding} text throughout. Save it as UTF-8."
             raise UserError(f"{self.name}: {cause}") from error

@@ -24,6 +24,8 @@ def cell_text(value: Any) -> str:
     """A typed value as it would stand in a CSV file."""
     if isinstance(value, list | dict):
         value = json.dumps(value, ensure_ascii=False, default=str)
+    elif isinstance(value, bytes):
+        value = value.decode(errors="backslashreplace")
     elif not isinstance(value, str):
         missing = value is None or str(value) in ("nan", "<NA>", "NaT")
         value = "" if missing else str(value)

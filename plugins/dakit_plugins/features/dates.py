@@ -49,7 +49,7 @@ def date_order(values: list[str], place: str, known: Order | None) -> Order | No
     if unclear and not shown:
         raise dakit.UserError(
             f"{place}: does {unclear} have the day or the month first? Write dates as 2020-12-31, "
-            "or set the table's option `dates` to day-first or month-first."
+            "or add modality.dates=day-first or modality.dates=month-first."
         )
     return shown.pop() if shown else None
 

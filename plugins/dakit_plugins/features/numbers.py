@@ -99,7 +99,7 @@ def parse_numbers(
             raise dakit.UserError(
                 f"{file}: in column {name!r}, does the comma in {cells[name][with_comma].iloc[0]} "
                 "mark decimals or thousands? Save the numbers with decimal points and no "
-                "thousands marks, or set the table's option `decimal` to comma or point."
+                "thousands marks, or add modality.decimal=comma or modality.decimal=point."
             )
         if mark == "comma":
             values[rows, place] = comma[rows, place]

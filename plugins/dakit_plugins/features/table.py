@@ -90,7 +90,7 @@ class FeatureTable(dakit.Modality):
         if (first := files[0].matrix) is None:
             self._fit_columns([file for file in files if file.matrix is None])
         elif self.given_roles:
-            raise dakit.UserError(f"{files[0].name} is an array, so `roles` can name no column.")
+            raise dakit.UserError(f"{files[0].name} is an array, so modality.roles fits nothing.")
         else:
             widths = [matrices.width(f.matrix.values, f.name) for f in files if f.matrix]
             self.width = max(widths) if _has_open_width(first) else widths[0]
@@ -112,7 +112,7 @@ class FeatureTable(dakit.Modality):
         file, cells = files[0].name, files[0].cells
         if len(files) > 1:
             cells = pd.concat([cells, *(_aligned(each, cells.columns) for each in files[1:])])
-        found = _match(self.given_roles, cells.columns, file, "`roles` names")
+        found = _match(self.given_roles, cells.columns, file, "modality.roles names")
         given = dict(zip(found, self.given_roles.values(), strict=True))
         roles = guess_roles(cells) | given
         for name in [name for name, role in roles.items() if role in COLUMNS]:

@@ -1,5 +1,7 @@
 """Spreadsheets and Parquet files, through the `formats` extra."""
 
+import logging
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -10,7 +12,10 @@ import pandas as pd
 import dakit
 from dakit_plugins.readers.grids import ROWS_ABOVE_HEADER, Line, header_fit, in_chunks, tables
 
+log = logging.getLogger(__name__)
+
 _MAX_PARQUET_GROUP_BYTES = 1 << 30
+_ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")
 
 
 @contextmanager
@@ -46,7 +51,8 @@ class Workbook(dakit.Reader):
             # The size that a file states is often wrong.
             sheet.reset_dimensions()
             top = [cells for _, cells in islice(_lines(sheet), ROWS_ABOVE_HEADER) if any(cells)]
-            fits[title] = (bool(top), any(header_fit(cells, names) for cells in top))
+            has_header = any(header_fit(cells, names) for cells in top)
+            fits[title] = (bool(top), has_header, sheet.sheet_state == "visible")
         best = [title for title, fit in fits.items() if fit == max(fits.values())]
         chosen = [title for title in sheets if title == file.part] if file.part else best
         if len(chosen) != 1:
@@ -54,20 +60,30 @@ class Workbook(dakit.Reader):
             raise dakit.UserError(
                 f"{file.name}: choose one of the sheets {listed}, as {file.name}#NAME."
             )
+        if not file.part and (others := [t for t in sheets if t != chosen[0] and fits[t][0]]):
+            log.warning("%s: sheet %r is read, and not %s.", file.name, *chosen, ", ".join(others))
         return sheets[chosen[0]]
 
 
 def _lines(sheet: Any) -> Iterator[Line]:
     for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        # openpyxl leaves Excel's escape for a carriage return as it is.
-        yield number, [dakit.cell_text(value).replace("_x000D_", "") for value in values]
+        yield number, [_unescaped(dakit.cell_text(value)) for value in values]
+
+
+def _unescaped(cell: str) -> str:
+    """openpyxl leaves Excel's escapes for control characters as they are."""
+    if "_x00" not in cell:
+        return cell
+    return _ESCAPED_CONTROL.sub(lambda code: chr(int(code[1], 16)), cell).replace("\r\n", "\n")
 
 
 def _used_columns(lines: Iterator[Line]) -> Iterator[Line]:
     """Equally wide rows: a sheet has no separator to get wrong, so a stray note is just a cell."""
     rows = [(n, {i: c for i, c in enumerate(cells) if c}) for n, cells in lines if any(cells)]
     used = sorted({column for _, cells in rows for column in cells})
-    return ((number, [cells.get(column, "") for column in used]) for number, cells in rows)
+    by_number = dict(rows)
+    for number in range(rows[0][0], rows[-1][0] + 1) if rows else ():
+        yield number, [by_number.get(number, {}).get(column, "") for column in used]
 
 
 class Parquet(dakit.Reader):

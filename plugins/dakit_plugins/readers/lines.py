@@ -1,106 +1,94 @@
-"""Plain text, and the line-based formats of well-known corpora."""
+"""Files of one text a line, and the other things that are saved as `.txt`."""
 
+import logging
 import re
 from collections.abc import Collection, Iterator
-from itertools import accumulate
 
 import pandas as pd
 
 import dakit
-from dakit_plugins.readers.delimited import Delimited
-from dakit_plugins.readers.grids import header_fit, in_chunks
+from dakit_plugins.readers.aspects import PyabsaInference, ThreeLine, Triplets
+from dakit_plugins.readers.delimited import (
+    Delimited,
+    find_delimiter,
+    first_rows,
+    without_comment_mark,
+)
+from dakit_plugins.readers.grids import (
+    ROWS_ABOVE_HEADER,
+    asked_by_number,
+    header_fit,
+    in_chunks,
+    only_numbers,
+    tables,
+)
 
-_PLACEHOLDER = "$T$"
-_POLARITIES = {"-1": "negative", "0": "neutral", "1": "positive"}
-
-
-def _filled_lines(file: dakit.DataFile) -> list[tuple[int, str]]:
-    return [(n, line) for n, line in enumerate(file.text.split("\n"), 1) if line.strip()]
-
-
-class ThreeLine(dakit.Reader):
-    """Three lines a row: a text with `$T$` for its aspect, the aspect, and the label.
-
-    -1, 0 and 1 become negative, neutral and positive. The first `$T$` is the one asked about.
-    """
-
-    suffixes = {".raw", ".seg"}
-
-    def read(self, file: dakit.DataFile, names: Collection[str]) -> Iterator[pd.DataFrame]:
-        lines, rows = _filled_lines(file), []
-        for start in range(0, len(lines), 3):
-            row = [line.strip() for _, line in lines[start : start + 3]]
-            if [_PLACEHOLDER in line for line in row] != [True, False, False]:
-                cause = "expected three lines: a text with $T$ in it, the aspect and the label."
-                raise file.error(lines[start][0], cause)
-            template, aspect, label = row
-            pieces = template.split(_PLACEHOLDER)
-            ends = accumulate(len(piece) + len(aspect) for piece in pieces[:-1])
-            spans = [(end - len(aspect), end) for end in ends]
-            label = _POLARITIES.get(label, label)
-            rows.append([aspect.join(pieces), aspect, *map(str, spans[0]), label, spans])
-        yield pd.DataFrame(rows, columns=["text", "aspect", "start", "end", "label", self.MENTIONS])
+log = logging.getLogger(__name__)
 
 
-class PlainText(dakit.Reader):
-    """One text a line, unless the first line holds `$T$` or is the header of a table."""
+class FastText(dakit.Reader):
+    """fastText's `__label__pos the text`. A line without a label is unlabelled."""
 
-    suffixes = {".txt"}
+    suffixes = {".ft", ".fasttext"}
+    SIGN = re.compile(r"(?<!\S)__label__(\S+)[ \t]?")
 
     def read(self, file: dakit.DataFile, names: Collection[str]) -> Iterator[pd.DataFrame]:
-        if not (first := file.start.lstrip().partition("\n")[0]):
-            raise file.empty()
-        if _PLACEHOLDER in first:
-            return ThreeLine().read(file, names)
-        if header_fit(re.split("[\t;|,]", first.replace('"', "")), names):
-            return Delimited().read(file, names)
+        return in_chunks(self._rows(file), ["text", "label"])
+
+    def _rows(self, file: dakit.DataFile) -> Iterator[list[str]]:
+        for number, line in enumerate(file.lines(), 1):
+            if len(labels := set(self.SIGN.findall(line))) > 1:
+                raise file.error(number, f"a text may have one label, not {len(labels)}.")
+            yield [self.SIGN.sub("", line).strip(), "".join(labels)]
+
+
+class Lines(dakit.Reader):
+    """One text a line, whatever the lines hold."""
+
+    def read(self, file: dakit.DataFile, names: Collection[str]) -> Iterator[pd.DataFrame]:
         return in_chunks(([line.rstrip("\n")] for line in file.lines()), ["text"])
 
 
-class Tang(dakit.Reader):
-    """Tang et al.'s (2015) reviews: user, product, rating and text, with `<sssss>` for breaks."""
+class PlainText(dakit.Reader):
+    """One text a line, unless the first lines are a table or bear another format's marks."""
 
-    suffixes = {".ss"}
-
-    def read(self, file: dakit.DataFile, names: Collection[str]) -> Iterator[pd.DataFrame]:
-        rows = []
-        for number, line in _filled_lines(file):
-            if len(cells := line.split("\t\t", 3)) < 4:
-                raise file.error(number, "expected user, product, rating and text, two tabs apart.")
-            text = "\n".join(sentence.strip() for sentence in cells.pop().split("<sssss>"))
-            rows.append([*map(str.strip, cells), text])
-        yield pd.DataFrame(rows, columns=["user", "product", "label", "text"], dtype=str)
-
-
-class Blitzer(dakit.Reader):
-    """Blitzer et al.'s (2007) reviews, which look like XML but escape nothing.
-
-    A rating over 3 is positive, and one under 3 negative.
-    """
-
-    suffixes = {".review"}
-    _TAG = re.compile(r"^[ \t]*<(/?\w+)>[ \t]*$", re.MULTILINE)
+    suffixes = {".txt", ".dat"}
 
     def read(self, file: dakit.DataFile, names: Collection[str]) -> Iterator[pd.DataFrame]:
-        rows, fields, opened = [], dict[str, str](), dict[str, int]()
-        for tag in self._TAG.finditer(file.text):
-            if tag[1] == "/review":
-                rows.append(self._row(file, fields, tag.start()))
-                fields, opened = {}, {}
-            elif tag[1][0] != "/":
-                opened[tag[1]] = tag.end()
-            elif tag[1][1:] in opened:
-                fields[tag[1][1:]] = file.text[opened[tag[1][1:]] : tag.start()].strip()
-        if opened or not rows:
-            raise dakit.UserError(f"{file.name}: expected whole <review> ... </review> blocks.")
-        yield pd.DataFrame(rows, columns=["title", "text", "rating", "label"], dtype=str)
+        top = file.start.lstrip().split("\n", ROWS_ABOVE_HEADER)[:ROWS_ABOVE_HEADER]
+        if not top[0]:
+            raise file.empty()
+        for reader in (ThreeLine, PyabsaInference, Triplets, FastText):
+            if reader.SIGN.search(top[0]):
+                return reader().read(file, names)
+        if _are_numbers([line.split() for line in top if line]):
+            lines = enumerate(map(str.split, file.lines()), 1)
+            return tables(file, without_comment_mark(lines), names)
+        if _is_table(file, top, names):
+            return Delimited().read(file, names)
+        return Lines().read(file, names)
 
-    def _row(self, file: dakit.DataFile, fields: dict[str, str], place: int) -> list[str]:
-        rating = fields.get("rating", "")
-        try:
-            stars = float(rating or 3)
-        except ValueError as error:
-            line = file.text.count("\n", 0, place) + 1
-            raise file.error(line, f"the rating {rating[:20]!r} is not a number.") from error
-        label = "positive" if stars > 3 else "negative" if stars < 3 else ""
-        return [fields.get("title", ""), fields.get("review_text", ""), rating, label]
+
+def _are_numbers(rows: list[list[str]]) -> bool:
+    """Whether the rows are a matrix, such as NumPy's `savetxt` writes."""
+    rows = rows[1:] if "".join(rows[0]).startswith("#") else rows
+    return len(set(map(len, rows))) == 1 and len(rows[0]) > 1 and all(map(only_numbers, rows))
+
+
+def _is_table(file: dakit.DataFile, top: list[str], names: Collection[str]) -> bool:
+    """A sentence can hold a comma and the word "text", so the rows must bear a table out."""
+    delimiter = find_delimiter(file, names)
+    rows = first_rows(file, delimiter) or [[]]
+    if len(rows[0]) == 1 and header_fit(rows[0], names):
+        log.info("%s: its first line is taken as a header.", file.name)
+        return True
+    if any(header_fit(cells, names) > 1 for cells in rows[:5]) or _are_numbers(rows):
+        return True
+    width = len(rows[0])
+    even = sum(len(cells) == width for cells in rows) >= 0.9 * len(rows) or all(
+        line.count(delimiter) == width - 1 for line in top if line
+    )
+    prose = delimiter != "\t" and all(cell[:1] == " " for row in rows for cell in row[1:])
+    if header_fit(rows[0], names):
+        return (even or delimiter == "\t") and not prose
+    return asked_by_number(names) and width > 1 and even and not prose
