@@ -8,6 +8,8 @@ nav:
   - Use:
       - runs.md
       - data.md
+      - Files and folders: formats.md
+      - Tables of features: tables.md
       - python.md
       - methods.md
       - comparing.md
