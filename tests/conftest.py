@@ -1,21 +1,15 @@
 import os
-import re
 from pathlib import Path
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
 import torch
 from hypothesis import settings
 
-from dakit import Corpus
 from dakit.cli import main
-from dakit.data.synthetic import synthetic_domain, synthetic_table
+from dakit.data.synthetic import synthetic_table
 from dakit.registry.catalog import catalog
-from dakit_plugins.pretrained import pieces
-from dakit_plugins.pseudo_labels.entailment import Entailment
-from dakit_plugins.words.hub import HubVectors
-from dakit_plugins.words.vectors import RandomVectors
+from tests.stand_ins import no_download  # noqa: F401
 from tests.support import environment
 
 settings.register_profile("dakit", derandomize=True, database=None, deadline=None, max_examples=30)
@@ -40,20 +34,6 @@ def _fresh_catalog():
 @pytest.fixture
 def toys():
     catalog().add_file(Path(__file__).with_name("toys.py"))
-
-
-def _judge_by_opinion_words(judge, rows):
-    opinions = ("bad|awful", "there|described", "good|lovely")
-    return np.float32([[bool(re.search(words, text)) for words in opinions] for text in rows.texts])
-
-
-@pytest.fixture
-def no_download(monkeypatch):
-    """Shipped recipes get random vectors, a tiny transformer and a list of words for the hub's."""
-    corpus = Corpus([synthetic_domain(role, "documents").rows for role in ("source", "target")])
-    monkeypatch.setattr(pieces, "load_pretrained", lambda name: pieces._stand_in(corpus))
-    monkeypatch.setattr(Entailment, "ask", _judge_by_opinion_words)
-    monkeypatch.setattr(HubVectors, "lookup", RandomVectors.lookup)
 
 
 @pytest.fixture

@@ -1,5 +1,17 @@
 """Pretrained models, by hub name or folder, for any plugin that needs one."""
 
-from dakit.hub.loading import load_pretrained, model_identity
+from dakit.hub.checkpoint import Checkpoint, file_digest
+from dakit.hub.encoder import Pretrained, PretrainedEncoder
+from dakit.hub.readability import refuse_unreadable, unreadable_share
+from dakit.hub.text_models import load_text_model, load_tokenizer
 
-__all__ = ["load_pretrained", "model_identity"]
+__all__ = [
+    "Checkpoint",
+    "Pretrained",
+    "PretrainedEncoder",
+    "file_digest",
+    "load_text_model",
+    "load_tokenizer",
+    "refuse_unreadable",
+    "unreadable_share",
+]

@@ -3,11 +3,12 @@
 from dakit.nn.attention import AdditiveScore, BilinearScore, tanh_score
 from dakit.nn.distances import sliced_wasserstein, squared_distances
 from dakit.nn.divergences import entropy, teaching_loss
-from dakit.nn.dropout import Dropout
+from dakit.nn.dropout import Dropout, drop_tokens
 from dakit.nn.perceptron import feedforward
 from dakit.nn.products import Dense, dense, product, tanh
 from dakit.nn.recurrent import CellName, Recurrent
 from dakit.nn.spans import TAGS, Marked
+from dakit.nn.tuning import use_tuned_layers
 
 __all__ = [
     "TAGS",
@@ -19,6 +20,7 @@ __all__ = [
     "Marked",
     "Recurrent",
     "dense",
+    "drop_tokens",
     "entropy",
     "feedforward",
     "product",
@@ -27,4 +29,5 @@ __all__ = [
     "tanh",
     "tanh_score",
     "teaching_loss",
+    "use_tuned_layers",
 ]

@@ -1,7 +1,9 @@
-"""Dropout that draws its mask cheaply."""
+"""Dropout of values, with a mask that is cheap to draw, and of whole tokens."""
 
 import torch
 from torch import Tensor, nn
+
+from dakit.interfaces.batch import Batch
 
 _LEVELS = 256
 
@@ -16,3 +18,15 @@ class Dropout(nn.Dropout):
         words = torch.empty(-(-input.numel() // 8), dtype=torch.int64).random_(-(2**63), None)
         draws = words.view(torch.uint8)[: input.numel()].view(input.shape).to(input.dtype)
         return input * draws.ge_(dropped).mul_(_LEVELS / (_LEVELS - dropped))
+
+
+def drop_tokens(
+    batch: Batch, name: str, rate: float, replacement: int, allowed: Tensor | None = None
+) -> Tensor:
+    """`batch.tokens[name]`, with a share `rate` of the allowed tokens replaced. Aspects stay."""
+    dropped = torch.rand(batch.layout.total, device=batch.layout.device) < rate
+    if allowed is not None:
+        dropped &= allowed
+    if "aspect" in batch.tokens:
+        dropped &= ~batch.tokens["aspect"]
+    return batch.tokens[name].masked_fill(dropped, replacement)

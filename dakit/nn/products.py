@@ -1,5 +1,6 @@
 """Matrix products at the best rate that the CPU offers."""
 
+from functools import cache
 from typing import Any
 
 import torch
@@ -20,8 +21,8 @@ def dtype_for(inputs: Tensor) -> torch.dtype:
     return product_dtype() if inputs.dtype == torch.float32 else inputs.dtype
 
 
-def product(left: Tensor, right: Tensor) -> Tensor:
-    """`left @ right.T`, outside autograd.
+def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`left @ right.T + bias`, outside autograd.
 
     Torch sends float32 products to MKL, which reaches half of oneDNN's rate on AMD processors.
     oneDNN loses that lead where it must first transpose `left`.
@@ -31,10 +32,25 @@ def product(left: Tensor, right: Tensor) -> Tensor:
         and left.dtype == torch.float32
         and left.is_contiguous()
         and left.numel() * len(right) > _WORTH_ONEDNN
-        and torch.backends.mkldnn.is_available()
+        and torch.backends.mkldnn.enabled
+        and _has_onednn_product()
     ):
-        return torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
-    return left @ right.T
+        return _onednn_product(left, right, bias)
+    return F.linear(left, right, bias)
+
+
+def _onednn_product(left: Tensor, right: Tensor, bias: Tensor | None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(left, right, bias, "none", [], "")
+
+
+@cache
+def _has_onednn_product() -> bool:
+    """The operator is private, so a build or release of torch may lack it or have changed it."""
+    left, right = torch.arange(12, dtype=torch.float32, device="cpu").view(2, 2, 3)
+    try:
+        return _onednn_product(left, right, left[:, 0].clone()).equal(left @ right.T + left[:, 0])
+    except (AttributeError, RuntimeError, TypeError):
+        return False
 
 
 def bucketed(rows: Tensor, dtype: torch.dtype) -> Tensor:

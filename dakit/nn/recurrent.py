@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import PackedSequence
 
 from dakit.interfaces.batch import Segments
 from dakit.nn._cpu.cells import Cell, GruCell, LstmCell
-from dakit.nn._cpu.lanes import Lanes
+from dakit.nn._cpu.packed_grid import PackedGrid
 from dakit.nn._cpu.side_by_side import side_by_side
 from dakit.nn._cpu.stepping import Stepping
 from dakit.nn.products import dense, dtype_for
@@ -21,7 +21,7 @@ CellName = Literal["lstm", "gru"]
 _WORTH_STEPPING = 40_000
 
 
-class _Unlaned(torch.autograd.Function):
+class _SelectDistinct(torch.autograd.Function):
     """`index_select` of slots that are all different, whose backward pass need add nothing up."""
 
     @staticmethod
@@ -39,7 +39,7 @@ class _Unlaned(torch.autograd.Function):
 class Recurrent(nn.Module):
     """`nn.LSTM` or `nn.GRU` over sequences that lie end to end, with the same results.
 
-    Torch's packed kernels are slow on the CPU, so there the sequences are laid into lanes.
+    Torch's packed kernels are slow on the CPU, so there the sequences are packed into a grid.
     """
 
     def __init__(
@@ -63,11 +63,11 @@ class Recurrent(nn.Module):
         ids = torch.arange(len(vectors), device=vectors.device) if ids is None else ids
         if not vectors.is_cpu:
             return self.packed(vectors.index_select(0, ids), layout)
-        lanes = Lanes.pack(layout)
-        small = lanes.width * self.directions * len(self.clearing) < _WORTH_STEPPING
+        grid = PackedGrid.pack(layout)
+        small = grid.width * self.directions * len(self.clearing) < _WORTH_STEPPING
         if isinstance(self.cell, LstmCell) and (small or len(ids) == len(vectors)):
-            return self.fused(vectors, ids, lanes)
-        return self.stepped(vectors, ids, lanes)
+            return self.fused(vectors, ids, grid)
+        return self.stepped(vectors, ids, grid)
 
     def packed(self, inputs: Tensor, layout: Segments) -> Tensor:
         """Torch's own path, cuDNN on CUDA, without the packing helpers that wait for a device."""
@@ -77,22 +77,20 @@ class Recurrent(nn.Module):
         states, _ = self.layer(PackedSequence(inputs.index_select(0, layout.tensor(order)), sizes))
         return states.data.index_select(0, layout.tensor(order.argsort()))
 
-    def fused(self, vectors: Tensor, ids: Tensor, lanes: Lanes) -> Tensor:
+    def fused(self, vectors: Tensor, ids: Tensor, grid: PackedGrid) -> Tensor:
         """oneDNN's whole-sequence LSTM. One more input, set in empty slots, closes the gates."""
         dtype = dtype_for(vectors)
         table = F.pad(vectors.to(dtype), (0, 1, 0, 1))
         table[-1, -1] = 1
-        zeros = table.new_zeros(1, lanes.width, self.layer.hidden_size)
+        zeros = table.new_zeros(1, grid.width, self.layer.hidden_size)
 
         def one_direction(
             table: Tensor, slots: Tensor, weight_ih: Tensor, *others: Tensor
         ) -> Tensor:
-            index = torch.full((lanes.steps * lanes.width,), len(vectors)).index_copy_(
-                0, slots, ids
-            )
+            index = torch.full((grid.steps * grid.width,), len(vectors)).index_copy_(0, slots, ids)
             weights = [torch.cat([weight_ih, self.clearing[:, None]], 1), *others]
             states, _, _ = torch.lstm(
-                table.index_select(0, index).view(lanes.steps, lanes.width, -1),
+                table.index_select(0, index).view(grid.steps, grid.width, -1),
                 (zeros, zeros),
                 [weight.to(dtype) for weight in weights],
                 has_biases=True,
@@ -102,16 +100,16 @@ class Recurrent(nn.Module):
                 bidirectional=False,
                 batch_first=False,
             )
-            return _Unlaned.apply(states.flatten(0, 1), slots)
+            return _SelectDistinct.apply(states.flatten(0, 1), slots)
 
         sides = [
-            (table, torch.from_numpy(steps * lanes.width + lanes.lane_of), *weights)
-            for steps, weights in zip(self._steps(lanes), self._weights(), strict=True)
+            (table, torch.from_numpy(steps * grid.width + grid.column_of), *weights)
+            for steps, weights in zip(self._steps(grid), self._weights(), strict=True)
         ]
         return torch.cat(side_by_side(one_direction, sides), 1).to(vectors.dtype)
 
-    def stepped(self, vectors: Tensor, ids: Tensor, lanes: Lanes) -> Tensor:
-        """Projects each vector once, then steps through the lanes."""
+    def stepped(self, vectors: Tensor, ids: Tensor, grid: PackedGrid) -> Tensor:
+        """Projects each vector once, then steps through the grid."""
         weight_ih, weight_hh, bias_ih, bias_hh = map(
             torch.stack, zip(*self._weights(), strict=True)
         )
@@ -125,18 +123,18 @@ class Recurrent(nn.Module):
         table = torch.cat([projected.view(-1, len(self.clearing)), self.clearing[None]])
 
         direction = np.arange(self.directions)
-        step = np.stack(self._steps(lanes), 1)
-        slots = (step * self.directions + direction) * lanes.width + lanes.lane_of[:, None]
-        index = np.full((lanes.steps, self.directions, lanes.width), len(table) - 1)
+        step = np.stack(self._steps(grid), 1)
+        slots = (step * self.directions + direction) * grid.width + grid.column_of[:, None]
+        index = np.full((grid.steps, self.directions, grid.width), len(table) - 1)
         index.reshape(-1)[slots] = ids.numpy()[:, None] * self.directions + direction
 
         states = Stepping.apply(table, torch.from_numpy(index), weight_hh, step_bias, self.cell)
-        in_order = _Unlaned.apply(states.flatten(0, 2), torch.from_numpy(slots.ravel()))
+        in_order = _SelectDistinct.apply(states.flatten(0, 2), torch.from_numpy(slots.ravel()))
         return in_order.view(len(ids), self.width)
 
-    def _steps(self, lanes: Lanes) -> list[Any]:
+    def _steps(self, grid: PackedGrid) -> list[Any]:
         """For each direction, the step at which each token is read."""
-        return [lanes.step_of, lanes.steps - 1 - lanes.step_of][: self.directions]
+        return [grid.step_of, grid.steps - 1 - grid.step_of][: self.directions]
 
     def _weights(self) -> list[list[Tensor]]:
         """For each direction: input weight, state weight, input bias, state bias."""

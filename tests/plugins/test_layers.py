@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 import dakit
-from dakit.nn._cpu.lanes import Lanes
+from dakit.nn._cpu.packed_grid import PackedGrid
 from dakit.nn.attention import tanh_score
 from dakit.nn.dropout import Dropout
 from dakit.nn.products import dense, tanh
@@ -38,7 +38,7 @@ def ours_and_torchs(layer, path, lengths, dtype):
     if path == "packed":
         ours = layer.packed(vectors[ids], layout)
     else:
-        ours = getattr(layer, path)(vectors, ids, Lanes.pack(layout))
+        ours = getattr(layer, path)(vectors, ids, PackedGrid.pack(layout))
     torchs = torch.cat([layer.layer(sequence)[0] for sequence in vectors[ids].split(lengths)])
     return [with_gradients(states, vectors, *layer.parameters()) for states in (ours, torchs)]
 
@@ -64,14 +64,14 @@ def test_at_the_size_where_onednn_takes_over(cell, path, dtype, slack):
 
 
 @given(st.lists(st.integers(1, 60), min_size=1, max_size=200))
-def test_lanes_keep_sequences_apart_and_waste_little(lengths):
+def test_packing_keeps_sequences_apart_and_wastes_little(lengths):
     layout = dakit.Segments(lengths)
-    lanes = Lanes.pack(layout)
-    grid = torch.full((lanes.steps, lanes.width), -1)
-    grid[lanes.step_of, lanes.lane_of] = layout.rows
+    packed = PackedGrid.pack(layout)
+    grid = torch.full((packed.steps, packed.width), -1)
+    grid[packed.step_of, packed.column_of] = layout.rows
     assert (grid >= 0).sum() == layout.total
     assert ((grid[1:] == grid[:-1]) | (grid[1:] < 0) | (grid[:-1] < 0)).all()
-    assert grid.numel() <= 1.6 * (layout.total + len(lengths)) + 4 * lanes.steps
+    assert grid.numel() <= 1.6 * (layout.total + len(lengths)) + 4 * packed.steps
 
 
 def test_dense_and_tanh_equal_torchs():

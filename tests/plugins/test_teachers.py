@@ -7,6 +7,7 @@ import torch
 import dakit
 from dakit.data.synthetic import synthetic_domain
 from dakit.evaluation.job import Job
+from dakit.hub import Checkpoint
 from dakit.training.preparation import prepare
 from dakit.training.trainer import Trainer
 from dakit_plugins.pseudo_labels.entailment import Entailment
@@ -37,12 +38,12 @@ def test_it_is_not_asked_about_labels_that_are_not_words(no_download):
     assert term.teach(data.target).equal(term.teacher.infer(data.target).logits)
 
 
-def test_scores_are_cached_by_what_was_asked(monkeypatch):
+def test_scores_are_cached_by_what_was_asked(monkeypatch, tmp_path):
     asked = []
     monkeypatch.setattr(Entailment, "ask", lambda _, rows: asked.append(rows) or np.zeros((1, 3)))
     rows = dakit.Rows(("Cold {label} soup",), ((5, 12),))
     for hypothesis in ("{aspect} is {label}", "{aspect} is {label}", "{label}"):
-        judge = Entailment("cached", hypothesis, ("Very_bad",), torch.device("cpu"))
+        judge = Entailment(Checkpoint(str(tmp_path)), hypothesis, ("Very_bad",), torch.device("cpu"))
         judge.scores(rows)
     assert len(asked) == 2
     judge.hypothesis = "{aspect} is {label}"

@@ -11,7 +11,8 @@ from dakit.data.synthetic import synthetic_domain
 from dakit_plugins.words import hub
 from dakit_plugins.words.han import hierarchy
 from dakit_plugins.words.tokens import Limits, tokenise
-from dakit_plugins.words.vectors import FileVectors, RandomVectors, Word2Vec
+from dakit_plugins.words.vector_files import FileVectors
+from dakit_plugins.words.vectors import RandomVectors, Word2Vec
 from dakit_plugins.words.vocabulary import Vocabulary
 
 NOTHING = dakit.Corpus([])
@@ -125,7 +126,7 @@ def test_hub_vectors_come_from_a_folder_once_and_compose_pieces(tmp_path, monkey
     )
     with pytest.raises(dakit.UserError, match="Could not load"):
         hub.HubVectors(str(tmp_path.parent)).lookup(["a"], NOTHING)
-    monkeypatch.delattr(hub, "load_pretrained")
+    monkeypatch.delattr(hub, "load_text_model")
     assert hub.HubVectors(str(tmp_path), 2).lookup(["good"], NOTHING).vectors.shape[1] == 2
 
 

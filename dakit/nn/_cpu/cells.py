@@ -1,6 +1,6 @@
 """One step of an LSTM and of a GRU, forward and backward, in torch's gate order.
 
-Tensors are [directions, lanes, width]. `forward` may overwrite its inputs. `backward` returns the
+Tensors are [directions, columns, width]. `forward` may overwrite its inputs. `backward` returns the
 gradients of the input's and the state's share of the gates, and what to carry to the step before.
 """
 

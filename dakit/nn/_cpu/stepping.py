@@ -1,4 +1,4 @@
-"""A recurrence over lanes with a hand-written backward pass.
+"""A recurrence over a packed grid with a hand-written backward pass.
 
 Each step's tensors fit the processor's cache, and both directions share each call.
 """
@@ -22,23 +22,23 @@ def _products(left: Tensor, right: Tensor) -> Tensor:
 class Stepping(torch.autograd.Function):
     """Runs a cell over rows of a table of projected inputs.
 
-    `index` is [steps, directions, lanes] and `weight` is [directions, gates, width].
-    Gives the states, [steps, directions, lanes, width].
+    `index` is [steps, directions, columns] and `weight` is [directions, gates, width].
+    Gives the states, [steps, directions, columns, width].
     """
 
     @staticmethod
     def forward(
         ctx: Any, table: Tensor, index: Tensor, weight: Tensor, bias: Tensor | None, cell: Cell
     ) -> Tensor:
-        steps, directions, lanes = index.shape
+        steps, directions, columns = index.shape
         weight = weight.to(dtype_for(table))
-        states = table.new_empty(steps, directions, lanes, weight.shape[-1])
+        states = table.new_empty(steps, directions, columns, weight.shape[-1])
         memory = state = torch.zeros_like(states[0])
         ctx.steps = []
         for rows, out in zip(index.flatten(1), states, strict=True):
             previous = state.to(weight.dtype, copy=True)
             recurrent = _products(previous, weight)
-            gates = table.index_select(0, rows).view(directions, lanes, -1)
+            gates = table.index_select(0, rows).view(directions, columns, -1)
             saved = cell.forward(
                 gates, recurrent if bias is None else recurrent + bias, memory, out
             )

@@ -1,4 +1,4 @@
-"""Pretrained transformers as encoders, and the terms that need one."""
+"""Pretrained transformers as encoders, and the parts that build on a pretrained encoder."""
 
 import dakit
 
@@ -6,6 +6,6 @@ import dakit
 @dakit.hookimpl
 def dakit_components() -> dict[str, dict[str, str]]:
     return {
-        "encoder": {"transformer": ".encoder:Transformer"},
+        "encoder": {"bottleneck": ".bottleneck:Bottleneck", "transformer": ".encoder:Transformer"},
         "term": {"masked-language-model": ".masked_words:MaskedLanguageModel"},
     }

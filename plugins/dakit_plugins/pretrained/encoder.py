@@ -1,66 +1,172 @@
 """A pretrained transformer as an encoder."""
 
-import re
-from copy import deepcopy
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Literal, Self
 
+import numpy as np
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
 import dakit
-from dakit import Rate
-from dakit_plugins.pretrained.passes import last_states, speed_up
-from dakit_plugins.pretrained.pieces import Pieces
+from dakit import Rate, Share
+from dakit.hub import Checkpoint, PretrainedEncoder
+from dakit.nn import drop_tokens, use_tuned_layers
+from dakit_plugins.pretrained.blocks import blocks_of, embed
+from dakit_plugins.pretrained.card import Pooling
+from dakit_plugins.pretrained.frozen_passes import through_frozen_blocks, through_frozen_model
+from dakit_plugins.pretrained.passes import through_blocks, through_model
+from dakit_plugins.pretrained.pieces import MASKED, Pieces, TextOptions
 
-_UNSAFE = re.compile("^_|implementation|auto_map|kernel(?!_size)|quantization")
 
+class Transformer(PretrainedEncoder, dakit.TokenEncoder):
+    """A BERT-like encoder, by hub name (at a `revision`) or folder. No code of the model's is run.
 
-class Transformer(dakit.TokenEncoder):
-    """A BERT-like encoder, by hub name or folder. No code of the model's is run.
+    The lowest `frozen` share of its layers, and the embeddings below them, are not trained: at 0
+    everything is, and at 1 each row's features are computed once and cached. `prefix` and `pooling`
+    follow the model's card. A long text is cut to a window around its aspect, or to the first
+    quarter and last three quarters of `max_tokens`.
 
-    Its embeddings and the lowest `frozen` share of its layers are not trained. A long text is cut
-    to a window around its aspect, or to the first quarter and last three quarters of `max_tokens`.
+    A model that cannot read over `max_unreadable` of the source's or the target's texts is refused.
+    At half that share, the `multilingual` model takes its place, if there is one. A strong
+    perturbation masks `mask_rate` of the tokens. `tuned: false` runs transformers' own code.
     """
 
     def __init__(
         self,
         model: str = "intfloat/e5-small-v2",
         max_tokens: PositiveInt = 256,
-        frozen: Rate = 0.0,
+        frozen: Share = 0.0,
+        revision: str | None = None,
+        prefix: str = "auto",
+        pooling: Literal["auto", Pooling] = "auto",
+        multilingual: str | None = None,
+        multilingual_revision: str | None = None,
+        max_unreadable: Share = 0.5,
+        mask_rate: Rate = 0.15,
+        tuned: bool = True,
     ) -> None:
         super().__init__()
-        self.name, self.max_tokens, self.frozen = model, max_tokens, frozen
+        if multilingual_revision and not multilingual:
+            raise ValueError("`multilingual_revision` needs a `multilingual` model")
+        self.frozen, self.mask_rate = frozen, mask_rate
+        self.options = TextOptions(
+            Checkpoint(model, revision),
+            Checkpoint(multilingual, multilingual_revision) if multilingual else None,
+            *(max_unreadable, max_tokens, prefix, pooling, tuned),
+        )
+        self.preprocessor_type = Pieces
+
+    def identity(self) -> dict[str, str]:
+        fallback = self.options.multilingual
+        return self.options.checkpoint.identity() | (fallback.identity() if fallback else {})
+
+    def for_check(self, skipped: list[str]) -> Self:
+        from dakit_plugins.pretrained.stand_in import StandInPieces
+
+        if self.preprocessor_type is Pieces:
+            checkpoints = self.options.checkpoint, self.options.multilingual
+            skipped += [f"the model {each.name}" for each in checkpoints if each]
+            self.preprocessor_type = StandInPieces
+        return self
 
     def preprocessor(self) -> Pieces:
-        return Pieces(self.name, self.max_tokens)
+        return self.preprocessor_type(self.options)
 
     def setup(self, preprocessor: Pieces) -> None:
-        from transformers import AutoConfig, AutoModel
         from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
-        if preprocessor.config["model_type"] not in MODEL_FOR_MASKED_LM_MAPPING_NAMES:
+        config = json.loads(preprocessor.fitted["config"])
+        in_training, self.name = preprocessor.pretrained is not None, preprocessor.name
+        if config["model_type"] not in MODEL_FOR_MASKED_LM_MAPPING_NAMES or (
+            in_training and config.get("is_encoder_decoder")
+        ):
             raise dakit.UserError(f"{self.name} is not a BERT-like encoder. Choose another model.")
-        self.model = deepcopy(preprocessor.pretrained)
-        if self.model is None:
-            # A run may be a stranger's, and these settings could name code to fetch.
-            settings = {k: v for k, v in preprocessor.config.items() if not _UNSAFE.search(k)}
-            config = AutoConfig.for_model(**settings)
-            self.model = AutoModel.from_config(config, trust_remote_code=False, dtype=torch.float32)
-        self.model.pooler = None
-        self.width, self.mask_piece = self.model.config.hidden_size, preprocessor.mask_piece
+        self.adopt(preprocessor.pretrained, preprocessor.fitted["config"])
+        self.model.pooler = nn.Identity()
+        self.width = self.model.config.hidden_size
         self.input_width = self.model.get_input_embeddings().embedding_dim
-        layers = next(
-            (m for m in self.model.modules() if isinstance(m, nn.ModuleList)), nn.ModuleList()
+        self.pooling, self.mask_piece = preprocessor.pooling, preprocessor.mask_piece
+        self.margins = (
+            len(preprocessor.opening),
+            len(preprocessor.between),
+            len(preprocessor.closing),
         )
-        if not layers:
+        self.blocks = blocks_of(self.model) if self.options.tuned else []
+        if self.options.tuned:
+            use_tuned_layers(self.model)
+        self.freeze(self.frozen if in_training or self.layers() else 0)
+
+    def layers(self) -> Sequence[nn.Module]:
+        """Empty where layers share their weights or are spread over several lists."""
+        depth = self.model.config.num_hidden_layers
+        lists = [m for m in self.model.modules() if isinstance(m, nn.ModuleList)]
+        stacks = [each for each in lists if len(each) == depth]
+        return list(stacks[0]) if len(stacks) == 1 else []
+
+    def freeze(self, share: float) -> None:
+        if 0 < share < 1 and not self.layers():
             raise dakit.UserError(
-                f"{self.name} has no stack of layers. Choose a BERT-like encoder."
+                f"{self.name} has no single stack of layers, so a share of them cannot be frozen. "
+                "Set `frozen` to 0 or 1."
             )
-        self.model.requires_grad_(False)
-        layers[int(self.frozen * len(layers)) :].requires_grad_(True)
-        speed_up(self.model)
+        super().freeze(share)
+
+    def forward(self, batch: dakit.Batch) -> dakit.Encoding:
+        if self.frozen < 1 or not self._is_constant(batch):
+            return super().forward(batch)
+        if not self.feature_cache or batch.host[MASKED].any():
+            return dakit.Encoding(self._frozen_features(batch))
+        features = self.recall(
+            self.feature_cache, batch, _contents(batch), lambda new: [*self._frozen_features(new)]
+        )
+        return dakit.Encoding(features.view(len(batch), -1))
 
     def token_states(self, batch: dakit.Batch) -> dict[str, Tensor]:
+        layout = batch.layout
+        depth = self.frozen_layers if self._is_constant(batch) else 0
+        if depth and self.blocks:
+            states = self._lower_states(batch)
+        elif self.blocks:
+            states = embed(self.model, self._inputs(batch), layout.positions)
+        else:
+            return {"states": through_model(self.model, layout, self._inputs(batch))}
+        upper = self.blocks[depth:]
+        return {"states": through_blocks(upper, layout, states) if upper else states}
+
+    def pool(self, batch: dakit.Batch, tokens: dict[str, Tensor]) -> dakit.Encoding:
+        layout, states = batch.layout, tokens["states"]
+        if self.pooling == "cls":
+            return dakit.Encoding(states[layout.tensor(layout.offsets[:-1])], tokens)
+        if self.pooling == "max":
+            return dakit.Encoding(layout.max(states), tokens)
+        return super().pool(batch, tokens)
+
+    def perturb(self, batch: dakit.Batch) -> dakit.Batch:
+        if self.mask_piece is None:
+            raise dakit.UserError(f"{self.name} has no mask token with which to perturb a text.")
+        layout, (opening, between, closing) = batch.layout, self.margins
+        ends = layout.sizes - closing
+        if "aspect" in batch.tokens:
+            ends = ends - between - layout.sum(batch.tokens["aspect"].long())
+        text = (layout.positions >= opening) & (layout.positions < layout.spread(ends))
+        pieces = drop_tokens(batch, "piece", self.mask_rate, self.mask_piece, text)
+        return self.with_pieces(batch, pieces)
+
+    @staticmethod
+    def with_pieces(batch: dakit.Batch, pieces: Tensor) -> dakit.Batch:
+        """The batch with some pieces masked. Such rows are seen once, so they are not cached."""
+        host = batch.host | {MASKED: np.ones(len(batch), bool)}
+        return replace(batch, tokens=batch.tokens | {"piece": pieces}, host=host)
+
+    def _is_constant(self, batch: dakit.Batch) -> bool:
+        """Whether no gradient has to pass through the frozen layers."""
+        return "noise" not in batch.tokens and not self.being_adapted
+
+    def _inputs(self, batch: dakit.Batch) -> dict[str, Tensor]:
         tokens = batch.tokens
         inputs = {"input_ids": tokens["piece"].long()}
         if "noise" in tokens:
@@ -68,4 +174,39 @@ class Transformer(dakit.TokenEncoder):
             inputs["inputs_embeds"] = vectors + tokens["noise"]
         if "segment" in tokens and getattr(self.model.config, "type_vocab_size", 0) > 1:
             inputs["token_type_ids"] = tokens["segment"].long()
-        return {"states": last_states(self.model, batch.layout, inputs)}
+        return inputs
+
+    @torch.no_grad()
+    def _frozen_states(self, batch: dakit.Batch) -> Tensor:
+        layout, inputs = batch.layout, self._inputs(batch)
+        if not self.blocks:
+            return through_frozen_model(self.model, layout, inputs)
+        states = embed(self.model, inputs, layout.positions)
+        return through_frozen_blocks(self.blocks[: self.frozen_layers], layout, states)
+
+    def _frozen_features(self, batch: dakit.Batch) -> Tensor:
+        parts = [
+            self.pool(part, {"states": self._frozen_states(part)}).features
+            for part in batch.chunks()
+        ]
+        return torch.cat(parts)
+
+    def _lower_states(self, batch: dakit.Batch) -> Tensor:
+        """What the frozen layers give, rounded to the products' format, which halves the cache."""
+        dtype = dakit.product_dtype() if self.model.dtype == torch.float32 else self.model.dtype
+
+        def compute(new: dakit.Batch) -> Sequence[Tensor]:
+            return self._frozen_states(new).split(new.layout.lengths.tolist())
+
+        if not self.state_cache or batch.host[MASKED].any():
+            return self._frozen_states(batch).to(dtype).to(self.model.dtype)
+        states = self.recall(self.state_cache, batch, _contents(batch), compute, dtype)
+        return states.view(-1, self.width).to(self.model.dtype)
+
+
+def _contents(batch: dakit.Batch) -> Iterator[bytes]:
+    """All that the model and its pooling read of each row."""
+    names = [name for name in ("piece", "segment", "aspect") if name in batch.tokens]
+    table = torch.stack([batch.tokens[name].int() for name in names], 1).cpu().numpy()
+    for start, stop in pairwise(batch.layout.offsets.tolist()):
+        yield bytes([len(names)]) + table[start:stop].tobytes()

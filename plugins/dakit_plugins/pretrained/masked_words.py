@@ -1,6 +1,5 @@
 """Masked-language-model training."""
 
-from dataclasses import replace
 from typing import Annotated
 
 import torch
@@ -15,7 +14,7 @@ from dakit_plugins.pretrained.encoder import Transformer
 class MaskedLanguageModel(dakit.Term):
     """Hides a share `rate` of the target's pieces, and predicts them (Devlin et al. 2019).
 
-    The choice is among the pieces that the target holds, scored against the frozen embeddings.
+    The choice is among the pieces that the target holds, scored against their embeddings.
     The layer before them is new, so that models published without one work too.
     """
 
@@ -43,8 +42,8 @@ class MaskedLanguageModel(dakit.Term):
         chosen = torch.randperm(layout.total)[: max(round(self.rate * layout.total), 1)]
         places = layout.tensor(chosen.numpy())
         masked = pieces.index_fill(0, places, encoder.mask_piece)
-        states = encoder.token_states(replace(batch, tokens=batch.tokens | {"piece": masked}))
-        vectors = encoder.model.get_input_embeddings()(self.pieces)
+        states = encoder.token_states(encoder.with_pieces(batch, masked))
+        vectors = encoder.model.get_input_embeddings()(self.pieces).detach()
         logits = F.linear(self.transform(states["states"][places]), vectors, self.bias)
         return F.cross_entropy(logits, torch.searchsorted(self.pieces, pieces[places]))
 

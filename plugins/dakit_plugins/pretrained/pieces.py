@@ -2,49 +2,131 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from tokenizers import Tokenizer
 
 import dakit
-from dakit.hub import load_pretrained
+from dakit.hub import (
+    Checkpoint,
+    Pretrained,
+    load_text_model,
+    load_tokenizer,
+    refuse_unreadable,
+    unreadable_share,
+)
 from dakit.nn import Marked
+from dakit_plugins.pretrained.card import Pooling, card_pooling, card_prefix
+
+MASKED = "masked"
+"""The entry of `Batch.host` that says which rows have had pieces masked."""
 
 # A document that is too long keeps this share from its start, and the rest from its end.
 _HEAD_SHARE = 0.25
 _TEXTS_A_CALL = 1000
 
 
+@dataclass(frozen=True)
+class TextOptions:
+    """The options of `Transformer` that decide what a row's features are."""
+
+    checkpoint: Checkpoint
+    multilingual: Checkpoint | None
+    max_unreadable: float
+    max_tokens: int
+    prefix: str
+    pooling: Literal["auto", Pooling]
+    tuned: bool
+
+
 class Pieces(dakit.Preprocessor):
-    """Gives a text between its model's first and last special tokens.
+    """Gives a text, after its prefix, between its model's first and last special tokens.
 
     An aspect is repeated after the text as a second segment, and marked where it stands.
     The run keeps the tokenizer and the model's configuration, so it loads with no download.
     """
 
-    def __init__(self, model: str, max_tokens: int) -> None:
-        self.model, self.max_tokens = model, max_tokens
-        self.pretrained: Any = None
+    def __init__(self, options: TextOptions) -> None:
+        self.options = options
+        self.pretrained: Pretrained | None = None
         """The model that each group starts from; None once a run is opened."""
-        self.mask_piece: Any = None
+        self.fitted: dict[str, Any] = {}
+        self._decisions: list[str] = []
 
     def fit(self, corpus: dakit.Corpus) -> None:
-        tokenizer, self.pretrained = (
-            _stand_in(corpus) if corpus.made_up else load_pretrained(self.model)
+        self._decisions = []
+        if getattr(corpus, "made_up", False):  # TRANSITION
+            from dakit_plugins.pretrained.stand_in import StandInPieces
+
+            self.__class__ = StandInPieces
+        tokenizer, self.pretrained, settings = self.load(corpus)
+        state = {
+            "tokenizer": tokenizer.backend_tokenizer.to_str(),
+            "config": self.pretrained.config(),
+            "mask_piece": tokenizer.mask_token_id,
+        }
+        self.load_state(state | settings)
+
+    def load(self, corpus: dakit.Corpus) -> tuple[Any, Pretrained, dict[str, str]]:
+        """The tokenizer and model for a corpus, with the model's name, prefix and pooling."""
+        checkpoint, tokenizer = self._choose(corpus)
+        prefix, pooling = self.options.prefix, self.options.pooling
+        if prefix == "auto" and (prefix := card_prefix(checkpoint)):
+            self._decisions.append(f"Texts get the prefix {prefix!r}, as {checkpoint.name} asks.")
+        if pooling == "auto":
+            # A card's pooling is for whole texts, and would lose the aspect.
+            pooling = "mean" if corpus.training[0].aspects else card_pooling(checkpoint)
+            if pooling != "mean":
+                self._decisions.append(f"The pooling is {pooling}, as {checkpoint.name} asks.")
+        model = load_text_model(checkpoint, tokenizer)
+        pretrained = Pretrained.cached(model, checkpoint.version(), [pooling, self.options.tuned])
+        return (
+            tokenizer,
+            pretrained,
+            {"model": checkpoint.name, "prefix": prefix, "pooling": pooling},
         )
-        self.mask_piece = tokenizer.mask_token_id
-        definition = tokenizer.backend_tokenizer.to_str()
-        self.load_state(
-            {"tokenizer": definition, "config": self.pretrained.config.to_json_string(False)}
-        )
+
+    def _choose(self, corpus: dakit.Corpus) -> tuple[Checkpoint, Any]:
+        """The model that can read the training texts, and its tokenizer."""
+
+        def read_by(checkpoint: Checkpoint) -> tuple[Any, list[float]]:
+            tokenizer = load_tokenizer(checkpoint)
+            return tokenizer, _unreadable(tokenizer, corpus.training)
+
+        checkpoint, limit = self.options.checkpoint, self.options.max_unreadable
+        tokenizer, shares = read_by(checkpoint)
+        if max(shares) > limit / 2 and (fallback := self.options.multilingual):
+            domain = ("source", "target")[np.argmax(shares)]
+            self._decisions.append(
+                f"{checkpoint.name} cannot read {max(shares):.0%} of the {domain}'s texts, "
+                f"so {fallback.name} is used."
+            )
+            checkpoint, (tokenizer, shares) = fallback, read_by(fallback)
+        refuse_unreadable(checkpoint.name, shares, limit)
+        # Rows that are only predicted must not decide the model.
+        shares += _unreadable(tokenizer, corpus.others)
+        if max(shares) > limit / 2:
+            self._decisions.append(
+                f"{checkpoint.name} cannot read {max(shares):.0%} of one domain's texts. "
+                "A multilingual `model` may do better."
+            )
+        return checkpoint, tokenizer
+
+    def decisions(self) -> list[str]:
+        return self._decisions
 
     def state(self) -> dict[str, Any]:
         return self.fitted
 
     def load_state(self, state: dict[str, Any]) -> None:
-        self.fitted, self.config = state, json.loads(state["config"])
+        # Runs of format 1 saved only the tokenizer and the configuration.
+        self.fitted, self.name = state, state.get("model", self.options.checkpoint.name)
+        self.pooling: Pooling = state.get("pooling", "mean")
+        self.mask_piece: int | None = state.get("mask_piece")
+        prefix: str = state.get("prefix", "")
         self.tokenizer = Tokenizer.from_str(state["tokenizer"])
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
@@ -54,7 +136,10 @@ class Pieces(dakit.Preprocessor):
         first, *_, last = (
             place for place, special in enumerate(pair.special_tokens_mask) if not special
         )
-        self.opening, self.closing = pair.ids[:first], pair.ids[last + 1 :]
+        # Some tokenizers join a space to the word after it, so the prefix's goes with the text.
+        self._space = prefix[len(prefix.rstrip()) :]
+        prefix_ids = self.tokenizer.encode(prefix.rstrip(), add_special_tokens=False).ids
+        self.opening, self.closing = pair.ids[:first] + prefix_ids, pair.ids[last + 1 :]
         self.between = [
             i
             for i, s in zip(pair.ids[first:last], pair.special_tokens_mask[first:], strict=False)
@@ -62,22 +147,28 @@ class Pieces(dakit.Preprocessor):
         ]
         self.second_segment = pair.type_ids[-1]
         # RoBERTa counts positions from 2.
-        limit = min(self.max_tokens, self.config.get("max_position_embeddings", 514) - 2)
-        self.room = limit - len(self.opening) - len(self.closing)
+        positions = json.loads(state["config"]).get("max_position_embeddings", 514) - 2
+        self.room = min(self.options.max_tokens, positions) - len(self.opening) - len(self.closing)
+        if self.room < 1:
+            raise dakit.UserError(
+                "The prefix and the special tokens leave no room for a text. "
+                "Raise the encoder's max_tokens, or shorten its prefix."
+            )
 
     def __call__(self, rows: dakit.Rows) -> dakit.Batch:
         prepare = self._aspects if rows.aspects else self._documents
-        return dakit.Batch.join(list(map(prepare, rows.chunks(_TEXTS_A_CALL))))
+        batch = dakit.Batch.join(list(map(prepare, rows.chunks(_TEXTS_A_CALL))))
+        return replace(batch, host={MASKED: np.zeros(len(batch), bool)})
 
     def truncated(self, rows: dakit.Rows) -> int:
-        if not hasattr(self, "fitted"):
+        if not self.fitted:
             self.fit(dakit.Corpus([rows]))
         # A piece stands for at least one byte.
-        long = dakit.Rows(tuple(text for text in rows.texts if len(text.encode()) > self.room))
+        long = [text for text in rows.texts if len(text.encode()) > self.room]
         return sum(
             len(text) > self.room
-            for part in long.chunks(_TEXTS_A_CALL)
-            for text in self._encoded(part.texts)
+            for start in range(0, len(long), _TEXTS_A_CALL)
+            for text in self._encoded(long[start : start + _TEXTS_A_CALL])
         )
 
     def spell(self, rows: dakit.Rows) -> list[str]:
@@ -86,7 +177,8 @@ class Pieces(dakit.Preprocessor):
         ]
 
     def _encoded(self, texts: Sequence[str]) -> list[Any]:
-        return self.tokenizer.encode_batch_fast(list(texts), add_special_tokens=False)
+        spaced = [self._space + text for text in texts]
+        return self.tokenizer.encode_batch_fast(spaced, add_special_tokens=False)
 
     def _documents(self, rows: dakit.Rows) -> dakit.Batch:
         head, pieces = int(self.room * _HEAD_SHARE), []
@@ -97,10 +189,12 @@ class Pieces(dakit.Preprocessor):
         return dakit.Batch(dakit.Segments(list(map(len, pieces))), {"piece": flat})
 
     def _aspects(self, rows: dakit.Rows) -> dakit.Batch:
-        texts = self.tokenizer.encode_batch(list(rows.texts), add_special_tokens=False)
+        spaced = [self._space + text for text in rows.texts]
+        texts = self.tokenizer.encode_batch(spaced, add_special_tokens=False)
         # A text of marks that the tokenizer drops still needs a token to point at.
         ids = [text.ids or self.closing[:1] for text in texts]
         spans = np.array([span for text in texts for span in text.offsets or [(0, 0)]])
+        spans = (spans - len(self._space)).clip(0)
         marked = Marked.of(rows, dakit.Segments(list(map(len, ids))), *spans.T)
         aspects, flat = dakit.Segments(marked.stop - marked.first), np.concatenate(ids)
         kept, places = marked.windows(self.room - len(self.between) - aspects.lengths)
@@ -128,21 +222,5 @@ class Pieces(dakit.Preprocessor):
         return dakit.Batch(layout, {name: torch.from_numpy(each) for name, each in fields.items()})
 
 
-def _stand_in(corpus: dakit.Corpus) -> tuple[Any, Any]:
-    """A tiny, untrained BERT that knows the corpus's words."""
-    from transformers import BertConfig, BertModel, BertTokenizer
-
-    words = [
-        word for rows in corpus.training for text in rows.texts for word in text.lower().split()
-    ]
-    pieces = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words])
-    config = BertConfig(
-        vocab_size=len(pieces),
-        hidden_size=12,
-        num_hidden_layers=2,
-        intermediate_size=16,
-        num_attention_heads=2,
-    )
-    with torch.random.fork_rng():
-        torch.manual_seed(0)
-        return BertTokenizer(vocab={p: n for n, p in enumerate(pieces)}), BertModel(config)
+def _unreadable(tokenizer: Any, domains: Sequence[dakit.Rows]) -> list[float]:
+    return [unreadable_share(tokenizer.backend_tokenizer, rows.texts) for rows in domains]

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 import dakit
-from dakit.hub import load_pretrained, model_identity
+from dakit.hub import Checkpoint, load_text_model, load_tokenizer
 
 _MOST_TOKENS = 256
 _CHARACTERS_AROUND_ASPECT = 300
@@ -16,15 +16,17 @@ _PAIRS_A_BATCH = 48
 
 
 class Entailment:
+    """Scores `hypothesis`, filled in with each label, against each row (Yin et al. 2019)."""
+
     def __init__(
-        self, model: str, hypothesis: str, labels: tuple[str, ...], device: torch.device
+        self, model: Checkpoint, hypothesis: str, labels: tuple[str, ...], device: torch.device
     ) -> None:
         self.model, self.hypothesis, self.labels, self.device = model, hypothesis, labels, device
 
     def scores(self, rows: dakit.Rows) -> NDArray[np.float32]:
         """[rows, classes * verdicts]: the model's log-probabilities. Cached on disk."""
-        key = model_identity(self.model), self.pairs(rows), str(dakit.product_dtype())
-        return dakit.cached_arrays("entailment-1", key, lambda: {"scores": self.ask(rows)})[
+        key = self.model.version(), self.pairs(rows), str(dakit.product_dtype())
+        return dakit.cached_arrays("entailment-2", key, lambda: {"scores": self.ask(rows)})[
             "scores"
         ]
 
@@ -44,16 +46,22 @@ class Entailment:
     @torch.inference_mode()
     def ask(self, rows: dakit.Rows) -> NDArray[np.float32]:
         tokenizer, model = self.loaded
+        # RoBERTa counts positions from 2.
+        limit = min(_MOST_TOKENS, getattr(model.config, "max_position_embeddings", 514) - 2)
         # A user's "</s>" is text.
         encoded = tokenizer(
-            self.pairs(rows), truncation=True, max_length=_MOST_TOKENS, split_special_tokens=True
+            self.pairs(rows), truncation=True, max_length=limit, split_special_tokens=True
         )
         order = np.argsort(list(map(len, encoded["input_ids"])), kind="stable")
         logits = []
         for batch in np.array_split(order, -(-len(order) // _PAIRS_A_BATCH)):
             inputs = {name: [values[i] for i in batch] for name, values in encoded.items()}
             logits.append(
-                model(**tokenizer.pad(inputs, return_tensors="pt").to(self.device)).logits
+                model(
+                    **tokenizer.pad(inputs, padding_side="right", return_tensors="pt").to(
+                        self.device
+                    )
+                ).logits
             )
         in_order = torch.cat(logits).float().cpu()[order.argsort()]
         # A model with one output scores entailment against a fixed zero.
@@ -62,5 +70,6 @@ class Entailment:
 
     @cached_property
     def loaded(self) -> tuple[Any, Any]:
-        tokenizer, model = load_pretrained(self.model, "AutoModelForSequenceClassification")
+        tokenizer = load_tokenizer(self.model)
+        model = load_text_model(self.model, tokenizer, "AutoModelForSequenceClassification")
         return tokenizer, model.to(self.device, dakit.product_dtype()).eval()

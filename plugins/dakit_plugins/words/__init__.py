@@ -19,7 +19,7 @@ def dakit_components() -> dict[str, dict[str, str]]:
         },
         "auxiliary": {"aspect-detection": ".aspects.detection:AspectDetection"},
         "vectors": {
-            "file": ".vectors:FileVectors",
+            "file": ".vector_files:FileVectors",
             "hub": ".hub:HubVectors",
             "random": ".vectors:RandomVectors",
             "word2vec": ".vectors:Word2Vec",

@@ -2,7 +2,6 @@
 
 import html
 import unicodedata
-import weakref
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -61,17 +60,16 @@ class Tokenised:
     truncated: int
 
 
-# A run tokenises its rows to fit, to train and to predict. An entry goes when its rows do.
-_tokenised: dict[tuple[int, Limits], Tokenised] = {}
-
-
 def tokenise(rows: dakit.Rows, limits: Limits) -> Tokenised:
     """Every row gets at least one token."""
-    if (key := (id(rows), limits)) not in _tokenised:
-        split = _aspects if rows.aspects else _documents
-        _tokenised[key] = _joined([split(part, limits) for part in rows.chunks(_ROWS_AT_ONCE)])
-        weakref.finalize(rows, _tokenised.pop, key, None)
-    return _tokenised[key]
+    if not rows.aspects:
+        return tokenise_texts(rows.texts, limits)
+    return _joined([_aspects(part, limits) for part in rows.chunks(_ROWS_AT_ONCE)])
+
+
+def tokenise_texts(texts: Sequence[str], limits: Limits) -> Tokenised:
+    starts = range(0, len(texts), _ROWS_AT_ONCE)
+    return _joined([_documents(texts[start : start + _ROWS_AT_ONCE], limits) for start in starts])
 
 
 def _joined(parts: Sequence[Tokenised]) -> Tokenised:
@@ -86,28 +84,28 @@ def _joined(parts: Sequence[Tokenised]) -> Tokenised:
     )
 
 
-class _Split:
-    """The tokens of many texts. Each distinct stretch between two spaces is matched only once."""
+class _TokenTable:
+    """The tokens of many texts. Each distinct chunk between two spaces is matched only once."""
 
     def __init__(self, texts: Iterable[str], breaks: bool) -> None:
-        stretches: dict[str, int] = defaultdict(count().__next__)
+        chunks: dict[str, int] = defaultdict(count().__next__)
         found, counts = array("i"), []
         for text in texts:
-            found.extend(map(stretches.__getitem__, parts := text.split(" ")))
+            found.extend(map(chunks.__getitem__, parts := text.split(" ")))
             counts.append(len(parts))
         words: dict[str, int] = defaultdict(count().__next__)
         tokens, sizes = array("i"), []
-        for stretch in stretches:
-            spans = _spans(stretch, breaks)
+        for chunk in chunks:
+            spans = _spans(chunk, breaks)
             for start, end in spans:
-                tokens.extend((words[_normal(stretch[start:end])], start, end))
+                tokens.extend((words[_normal(chunk[start:end])], start, end))
             sizes.append(len(spans))
         self.words, self._texts, self._found = (
             list(words),
             dakit.Segments(counts),
             np.asarray(found),
         )
-        self._widths = np.array([len(stretch) + 1 for stretch in stretches])
+        self._widths = np.array([len(chunk) + 1 for chunk in chunks])
         distinct, self._table = dakit.Segments(sizes), np.asarray(tokens).reshape(-1, 3)
         self._each = dakit.Segments(distinct.lengths[self._found])
         self._places = self._each.ranges(distinct.offsets[self._found])
@@ -122,16 +120,16 @@ class _Split:
         return starts + self._table[self._places, 1], starts + self._table[self._places, 2]
 
 
-def _spans(stretch: str, breaks: bool) -> list[tuple[int, int]]:
-    if stretch.isascii() and stretch.isalpha():
-        return [(0, len(stretch))]
-    return [match.span() for match in _TOKEN.finditer(stretch) if breaks or match[0] != "\n"]
+def _spans(chunk: str, breaks: bool) -> list[tuple[int, int]]:
+    if chunk.isascii() and chunk.isalpha():
+        return [(0, len(chunk))]
+    return [match.span() for match in _TOKEN.finditer(chunk) if breaks or match[0] != "\n"]
 
 
-def _documents(rows: dakit.Rows, limits: Limits) -> Tokenised:
-    split = _Split((html.unescape(text).strip() or _NO_WORD for text in rows.texts), breaks=True)
+def _documents(texts: Sequence[str], limits: Limits) -> Tokenised:
+    split = _TokenTable((html.unescape(text).strip() or _NO_WORD for text in texts), breaks=True)
     words, numbers, lengths = split.words, split.numbers, split.layout.lengths
-    row = np.repeat(np.arange(len(rows), dtype=np.int32), lengths)
+    row = np.repeat(np.arange(len(texts), dtype=np.int32), lengths)
     breaks = np.array([word == "\n" for word in words])[numbers]
     stops = np.array([word in _STOPS for word in words])[numbers]
     starts = np.diff(row, prepend=-1).astype(bool)
@@ -159,7 +157,7 @@ def _since(marks: NDArray[np.bool_], counter: NDArray[Any]) -> NDArray[Any]:
 
 
 def _aspects(rows: dakit.Rows, limits: Limits) -> Tokenised:
-    split = _Split(rows.texts, breaks=False)
+    split = _TokenTable(rows.texts, breaks=False)
     marked = Marked.of(rows, split.layout, *split.spans())
     kept, places = marked.windows(limits.tokens)
     distance = marked.distances(kept, places).astype(np.int32)

@@ -1,18 +1,17 @@
-"""Word vectors from a file, from the run's own texts, or at random."""
+"""Word vectors from the run's own texts, or at random."""
 
-import gzip
 import logging
 import zlib
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import PositiveInt
 
 import dakit
-from dakit_plugins.words.tokens import Limits, tokenise
+from dakit_plugins.words.tokens import Limits, tokenise_texts
 
 log = logging.getLogger(__name__)
 
@@ -38,71 +37,28 @@ class RandomVectors(dakit.Vectors):
         return dakit.Lexicon(words, np.array(vectors, dtype=np.float32))
 
 
-class FileVectors(dakit.Vectors):
-    """A GloVe, word2vec or fastText file: text, or word2vec's `.bin`; gzipped or not.
+class SlowVectors(dakit.Vectors):
+    """Vectors that take a download or a while to get. A check uses random ones."""
 
-    The run also keeps the file's first `common` words, for texts that it has not seen.
-    """
+    origin: str
 
-    def __init__(self, path: str, common: NonNegativeInt = 30_000) -> None:
-        self.path, self.common = Path(path).expanduser(), common
+    def for_check(self, skipped: list[str]) -> Any:
+        skipped.append(self.origin)
+        return RandomVectors(16)
 
-    def lookup(self, words: Sequence[str], corpus: dakit.Corpus) -> dakit.Lexicon:
-        wanted, found = set(words), dict[str, Any]()
-        entries = self._binary() if ".bin" in self.path.suffixes else self._text()
-        try:
-            for rank, (spelling, values) in enumerate(entries):
-                word = spelling.lower()
-                # Tokens are lower-case: that spelling wins, and else the file's first.
-                if (word in wanted or rank < self.common) and (
-                    word == spelling or word not in found
-                ):
-                    found[word] = values
-            vectors = np.array([np.asarray(_fields(v), np.float32) for v in found.values()])
-        except (ValueError, EOFError, gzip.BadGzipFile) as error:
-            cause = str(error)[:200]
-            raise dakit.UserError(f"{self.path} is not a file of word vectors: {cause}") from error
-        if wanted.isdisjoint(found) or not np.isfinite(vectors).all():
-            raise dakit.UserError(f"{self.path} has no finite vector for any word of the data.")
-        log.info(
-            "%s has vectors for %d of %d words.", self.path, len(wanted & set(found)), len(wanted)
+
+def require_gensim(purpose: str, alternative: str) -> None:
+    if find_spec("gensim") is None:
+        raise dakit.UserError(
+            f"{purpose} needs gensim, which dakit installs only where it has a wheel, up to Python "
+            f'3.13.\nBuild it with: pip install "dakit-toolkit[gensim]"; or {alternative}.'
         )
-        return dakit.Lexicon(list(found), vectors)
-
-    def _binary(self) -> Iterator[tuple[str, Any]]:
-        from gensim.models import KeyedVectors
-
-        # Resolved, since gensim would take `s3://...` and the like for an address.
-        loaded = KeyedVectors.load_word2vec_format(
-            str(self.path.resolve()), binary=True, unicode_errors="replace"
-        )
-        yield from zip(loaded.index_to_key, loaded.vectors, strict=True)
-
-    def _text(self) -> Iterator[tuple[str, Any]]:
-        """Not through gensim, which fails on GloVe's words with spaces, such as ". . ."."""
-        opener: Any = gzip.open if self.path.suffix == ".gz" else open
-        with opener(self.path, "rt", encoding="utf-8-sig", errors="replace") as file:
-            width = 0
-            for number, line in enumerate(file, 1):
-                if not (line := line.rstrip(" \r\n").replace("\t", " ")):
-                    continue
-                spaces = line.count(" ")
-                if not width and spaces == 1 and line.replace(" ", "").isdecimal():
-                    width = int(line.split()[1])
-                    continue
-                width = width or spaces
-                if spaces < max(width, 1):
-                    raise ValueError(f"line {number} has {spaces} values after its word")
-                *word, values = line.split(" ", spaces - width + 1)
-                yield " ".join(word), values
 
 
-def _fields(values: Any) -> Any:
-    return values.split(" ") if isinstance(values, str) else values
-
-
-class Word2Vec(dakit.Vectors):
+class Word2Vec(SlowVectors):
     """Skip-gram vectors (Mikolov et al. 2013) learnt from the training texts, or `data.corpus`."""
+
+    origin = "the word2vec vectors"
 
     def __init__(
         self,
@@ -125,12 +81,13 @@ class Word2Vec(dakit.Vectors):
         return dakit.Lexicon(unpack_words(arrays["words"]), arrays["vectors"])
 
     def _learn(self, corpus: Sequence[dakit.Rows]) -> dict[str, Any]:
+        require_gensim("word2vec", "set encoder.vectors=hub")
         from gensim.models import word2vec
 
         documents = []
         for rows in corpus:
-            distinct = dakit.Rows(tuple(dict.fromkeys(rows.texts)))
-            tokenised = tokenise(distinct, Limits(word2vec.MAX_WORDS_IN_BATCH))
+            distinct = list(dict.fromkeys(rows.texts))
+            tokenised = tokenise_texts(distinct, Limits(word2vec.MAX_WORDS_IN_BATCH))
             tokens = np.array(tokenised.words, dtype=object)[tokenised.numbers]
             documents += [
                 part.tolist() for part in np.split(tokens, tokenised.lengths.cumsum()[:-1])

@@ -1,13 +1,13 @@
 """The preprocessor of every word-level encoder."""
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 
 import dakit
-from dakit_plugins.words.tokens import Limits, tokenise
-from dakit_plugins.words.vectors import RandomVectors
+from dakit_plugins.words.tokens import Limits, Tokenised, tokenise
 
 UNKNOWN = 0
 
@@ -15,37 +15,50 @@ UNKNOWN = 0
 class Vocabulary(dakit.Preprocessor):
     """Numbers the words: the unknown word, then those seen in training, then all the rest.
 
-    The rest keep their pretrained vectors, so they change nothing that is learnt.
+    The rest keep their pretrained vectors, so they change nothing that is learnt. Each of the two
+    lists is sorted, since the order of appearance would spell out the rows.
     """
 
     def __init__(self, vectors: dakit.Vectors, limits: Limits) -> None:
         self.vectors, self.limits = vectors, limits
+        # A run tokenises its rows to fit, to train and to predict. An entry goes when its rows do.
+        self._tokenised = WeakKeyDictionary[dakit.Rows, Tokenised]()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_tokenised": {}}
+
+    def _tokenise(self, rows: dakit.Rows) -> Tokenised:
+        known = self._tokenised.get(rows) if self._tokenised else None
+        return known or tokenise(rows, self.limits)
 
     def fit(self, corpus: dakit.Corpus) -> None:
+        everything = [*corpus.training, *corpus.others]
+        self._tokenised = WeakKeyDictionary({rows: self._tokenise(rows) for rows in everything})
         seen, others = (
-            dict.fromkeys(word for rows in part for word in tokenise(rows, self.limits).words)
+            {word for rows in part for word in self._tokenised[rows].words}
             for part in (corpus.training, corpus.others)
         )
-        source = RandomVectors(16) if corpus.made_up else self.vectors
-        known, vectors = source.lookup(list(seen | others), corpus)
-        words = list(seen | dict.fromkeys(known))
+        if getattr(corpus, "made_up", False):  # TRANSITION
+            self.vectors = self.vectors.for_check([])
+        known, vectors = self.vectors.lookup(sorted(seen | others), corpus)
+        words = sorted(seen) + sorted(set(known) - seen)
         numbers = {word: number for number, word in enumerate(words, 1)}
         table = np.zeros((len(words) + 1, vectors.shape[1]), dtype=np.float32)
         table[[numbers[word] for word in known]] = vectors
         self.load_state({"words": words, "seen": len(seen), "table": torch.from_numpy(table)})
 
     def __call__(self, rows: dakit.Rows) -> dakit.Batch:
-        tokenised = tokenise(rows, self.limits)
+        tokenised = self._tokenise(rows)
         numbers = np.array([self.numbers.get(word, UNKNOWN) for word in tokenised.words], np.int32)
         fields = {"word": numbers[tokenised.numbers], **tokenised.marks}
         tensors = {name: torch.from_numpy(values) for name, values in fields.items()}
         return dakit.Batch(dakit.Segments(tokenised.lengths), tensors)
 
     def truncated(self, rows: dakit.Rows) -> int:
-        return tokenise(rows, self.limits).truncated
+        return self._tokenise(rows).truncated
 
     def spell(self, rows: dakit.Rows) -> list[str]:
-        tokenised = tokenise(rows, self.limits)
+        tokenised = self._tokenise(rows)
         return [tokenised.words[number] for number in tokenised.numbers]
 
     def state(self) -> dict[str, Any]:

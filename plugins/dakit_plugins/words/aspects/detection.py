@@ -18,6 +18,11 @@ def tagging_loss(logits: Tensor, tags: Tensor, layout: dakit.Segments) -> Tensor
     return -torch.sum(weights * logits.T.contiguous().log_softmax(0)) / len(layout)
 
 
+def _specific(view: dakit.View) -> Tensor:
+    tokens = view.encoding.tokens
+    return tokens.get("specific", tokens["states"])
+
+
 class AspectDetection(dakit.Auxiliary):
     """Tags all aspects of a text (begin, inside, outside), with one linear tagger a domain.
 
@@ -33,10 +38,10 @@ class AspectDetection(dakit.Auxiliary):
     def setup(self, setup: dakit.Setup) -> None:
         setup.require("states" in setup.sample.encoding.tokens, "an encoder with token states")
         setup.require("tag" in setup.sample.batch.tokens, "data with aspects")
-        width = setup.sample.encoding.specific.shape[1]
+        width = _specific(setup.sample).shape[1]
         domains = ("source", "target") if self.uses_target else ("source",)
         self.taggers = nn.ModuleDict({domain: nn.Linear(width, TAGS) for domain in domains})
 
     def loss(self, view: dakit.View, domain: Literal["source", "target"]) -> Tensor:
-        logits = self.taggers[domain](view.encoding.specific)
+        logits = self.taggers[domain](_specific(view))
         return tagging_loss(logits, view.batch.tokens["tag"].long(), view.batch.layout)

@@ -1,6 +1,6 @@
 """DIFD's two layers (Hu et al. 2019). Each wraps any encoder that has token states."""
 
-from typing import Any
+from typing import Any, Self
 
 from torch import Tensor, nn
 
@@ -9,9 +9,21 @@ from dakit.nn import BilinearScore, tanh_score
 
 
 class Wrapper(dakit.TokenEncoder):
+    """An encoder that hands everything on to `over`, until a subclass replaces a half."""
+
     def __init__(self, over: dakit.TokenEncoder) -> None:
         super().__init__()
         self.over, self.kinds = over, over.kinds
+
+    def identity(self) -> dict[str, str]:
+        return self.over.identity()
+
+    def for_check(self, skipped: list[str]) -> Self:
+        self.over = self.over.for_check(skipped)
+        return self
+
+    def perturb(self, batch: dakit.Batch) -> dakit.Batch:
+        return self.over.perturb(batch)
 
     def preprocessor(self) -> dakit.Preprocessor:
         return self.over.preprocessor()
