@@ -12,7 +12,7 @@ from dakit.utils.errors import UserError
 _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _SAMPLED_TEXTS, _SAMPLED_CHARACTERS, _SAMPLED_PIECES = 400, 600, 1000
 _MOST_LOST_LETTERS = 0.25
-_SHORT_WORD, _FRAGMENT = 7, 2
+_SHORT_WORD, _FRAGMENT = 7, 2.3
 _MOST_FOREIGN_PIECES = 0.2
 _WORD = regex.compile(r"[\p{Han}\p{Hiragana}]|[\p{L}\p{M}--\p{Han}--\p{Hiragana}]+", regex.VERSION1)
 _ADDRESS = regex.compile(r"\S*(?:://|www\.|@)\S*")

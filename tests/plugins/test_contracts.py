@@ -6,7 +6,9 @@ from dakit.registry.catalog import catalog
 from dakit.testing import check_component
 
 BILSTM = {"type": "bilstm", "hidden": 4}
-WRAPPERS = {"aspect-attention": {"over": BILSTM}, "context-allocation": {"over": BILSTM}}
+WRAPPERS = {
+    name: {"over": BILSTM} for name in ("aspect-attention", "bottleneck", "context-allocation")
+}
 VARIANTS = [
     (
         "aspect-attention",

@@ -125,7 +125,7 @@ class Pieces(dakit.Preprocessor):
         # Runs of format 1 saved only the tokenizer and the configuration.
         self.fitted, self.name = state, state.get("model", self.options.checkpoint.name)
         self.pooling: Pooling = state.get("pooling", "mean")
-        self.mask_piece: int | None = state.get("mask_piece")
+        self.mask_piece: Any = state.get("mask_piece")
         prefix: str = state.get("prefix", "")
         self.tokenizer = Tokenizer.from_str(state["tokenizer"])
         self.tokenizer.no_padding()
