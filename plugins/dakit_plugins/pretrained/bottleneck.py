@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any, Literal, Self
 
+import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
@@ -30,6 +31,9 @@ class Bottleneck(dakit.Encoder):
         self.over, self.kinds = over, over.kinds
         self.width, self.norm_kind = width, norm
         self.dropout = Dropout(dropout)
+        # It follows moves to another device or type, for layers that are built later.
+        self.placement: Tensor
+        self.register_buffer("placement", torch.empty(0), persistent=False)
 
     def identity(self) -> dict[str, str]:
         return self.over.identity()
@@ -56,7 +60,6 @@ class Bottleneck(dakit.Encoder):
         inner = self.over(replace(batch, tokens=tokens))
         if self.input_width is None:
             self._build(inner.features.shape[1])
-            self.to(inner.features)
         features = self.dropout(self.norm(inner.features))
         if noise is not None:
             # Noise comes a token at a time. This keeps its length where the tokens' agree.
@@ -68,6 +71,7 @@ class Bottleneck(dakit.Encoder):
         self.norm = norms[self.norm_kind](inputs).train(self.training)
         self.linear = nn.Linear(inputs, self.width)
         self.input_width = inputs
+        self.to(self.placement)
 
     def _load_from_state_dict(self, saved: Any, prefix: str, *others: Any) -> None:
         if self.input_width is None and (weight := saved.get(f"{prefix}linear.weight")) is not None:
