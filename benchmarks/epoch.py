@@ -47,9 +47,9 @@ WEIGHTS = {
 
 def make_job(method: str, overrides: dict[str, Any]) -> Any:
     from dakit.data.loading import load_domain
-    from dakit.evaluation.job import Job
     from dakit.recipe.resolve import locate
     from dakit.recipe.schema import load_recipe
+    from dakit.runs.job import Job
 
     source, target = map(load_domain, PAIRS[method])
     return Job(load_recipe(locate(method), source.rows.kind, overrides), [source], target)

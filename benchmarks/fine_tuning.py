@@ -18,9 +18,9 @@ from timing import show
 import dakit
 from dakit.data.loading import load_domain
 from dakit.data.splits import Labelled
-from dakit.evaluation.job import Job
 from dakit.recipe.resolve import locate
 from dakit.recipe.schema import load_recipe
+from dakit.runs.job import Job
 from dakit.training.hardware import choose_dtype
 
 MODEL, STEPS = "intfloat/e5-small-v2", 113

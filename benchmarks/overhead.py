@@ -13,14 +13,14 @@ from timing import in_turns, show
 
 import dakit
 from dakit.data.loading import load_domain
-from dakit.evaluation.job import Job
 from dakit.recipe.resolve import locate
 from dakit.recipe.schema import load_recipe
-from dakit.training.folder import RunFolder
-from dakit.training.hardware import at_most_threads
+from dakit.runs.folder import RunFolder
+from dakit.runs.job import Job
 from dakit.training.preparation import prepare
 from dakit.training.trainer import Trainer
 from dakit.utils.precision import products_in
+from dakit.utils.threads import at_most_threads
 
 CASES = [
     ("difd", "restaurants", "laptops", {"train.epochs": 2}),

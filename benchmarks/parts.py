@@ -11,10 +11,10 @@ from timing import in_a_process, in_turns, show
 
 import dakit
 from dakit.data.loading import load_domain
-from dakit.evaluation.job import Job
 from dakit.recipe.resolve import locate
 from dakit.recipe.schema import load_recipe
-from dakit.training.folder import RunFolder
+from dakit.runs.folder import RunFolder
+from dakit.runs.job import Job
 from dakit.training.preparation import prepare
 from dakit.training.trainer import Trainer
 from dakit_plugins.pretrained.pieces import Pieces

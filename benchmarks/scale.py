@@ -16,9 +16,9 @@ STEPS = 200
 def train(source: str, target: str, out: str) -> None:
     """A whole run of one epoch. Word2vec's time is linear and is measured apart, in parts.py."""
     from dakit.data.loading import load_domain
-    from dakit.evaluation.job import Job
     from dakit.recipe.resolve import locate
     from dakit.recipe.schema import load_recipe
+    from dakit.runs.job import Job
 
     marks, vectors = [time.perf_counter()], {"type": "random", "width": 200}
     overrides = {"train.epochs": 1, "train.max_epoch_steps": STEPS, "encoder.vectors": vectors}

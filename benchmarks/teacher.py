@@ -12,9 +12,9 @@ import pandas as pd
 from timing import show
 
 from dakit.data.loading import load_domain
-from dakit.evaluation.job import Job
 from dakit.evaluation.metrics import score
 from dakit.recipe.schema import load_recipe
+from dakit.runs.job import Job
 from dakit.training.preparation import prepare
 from dakit.training.trainer import Trainer
 from dakit.utils.precision import products_in

@@ -2,6 +2,7 @@ from . import hub as hub
 from . import nn as nn
 from . import testing as testing
 from .estimator.adapter import DomainAdapter as DomainAdapter
+from .estimator.adapter import DomainRegressor as DomainRegressor
 from .estimator.adapter import load as load
 from .estimator.inputs import read as read
 from .interfaces.batch import Batch as Batch
@@ -24,7 +25,6 @@ from .interfaces.options import Share as Share
 from .interfaces.policies import Candidate as Candidate
 from .interfaces.policies import Optimizer as Optimizer
 from .interfaces.policies import Predictor as Predictor
-from .interfaces.policies import Schedule as Schedule
 from .interfaces.policies import Selector as Selector
 from .interfaces.reader import Matrix as Matrix
 from .interfaces.reader import Reader as Reader
@@ -37,6 +37,7 @@ from .interfaces.stages import Stage as Stage
 from .interfaces.stages import State as State
 from .interfaces.stages import Transform as Transform
 from .interfaces.step import Progress as Progress
+from .interfaces.step import Schedule as Schedule
 from .interfaces.step import Setup as Setup
 from .interfaces.step import Step as Step
 from .interfaces.step import TrainingData as TrainingData
@@ -54,6 +55,8 @@ from .utils.datafile import DataFile as DataFile
 from .utils.errors import UserError as UserError
 from .utils.errors import require_extra as require_extra
 from .utils.errors import suggest as suggest
+from .utils.numbers import as_number as as_number
+from .utils.numbers import in_order as in_order
 from .utils.precision import product_dtype as product_dtype
 from .utils.scores import accuracy as accuracy
 from .utils.scores import macro_f1 as macro_f1

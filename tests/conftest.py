@@ -7,11 +7,13 @@ import torch
 from hypothesis import settings
 
 from dakit.cli import main
-from dakit.data.synthetic import synthetic_table
 from dakit.registry.catalog import catalog
 from tests.stand_ins import no_download  # noqa: F401
-from tests.support import environment
+from tests.support import environment, synthetic_table
 
+# Tests compare bits and fork, which CUDA allows neither of. `make test-gpu` lifts this.
+if not os.environ.get("DAKIT_TEST_GPU"):
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
 settings.register_profile("dakit", derandomize=True, database=None, deadline=None, max_examples=30)
 settings.load_profile("dakit")
 # The models here are so small that a second thread only adds waiting.

@@ -49,8 +49,10 @@ def text_model(folder, family="bert", words=WORDS, loader="AutoModel", seed=0, *
 
 
 def documents(*texts):
-    return dakit.Rows(texts)
+    return dakit.Rows("documents", {"texts": texts})
 
 
 def aspects(text, span, *other_mentions):
-    return dakit.Rows((text,), (span,), ((*other_mentions, span),))
+    return dakit.Rows(
+        "aspects", {"texts": (text,), "aspects": (span,), "mentions": ((*other_mentions, span),)}
+    )

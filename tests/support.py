@@ -6,18 +6,22 @@ import site
 import subprocess
 import sysconfig
 import venv
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 from safetensors.torch import load_file
 
-from dakit.data.synthetic import synthetic_domain
-from dakit.evaluation.job import Job
+from dakit.data.synthetic import synthetic_data, synthetic_domain
+from dakit.interfaces.reader import Matrix
 from dakit.recipe.blocks import parse
-from dakit.recipe.resolve import locate, merge, resolve
-from dakit.recipe.schema import load_recipe, recipe_from
+from dakit.recipe.resolve import locate, merge
+from dakit.recipe.schema import load_recipe, recipe_from, resolved
+from dakit.recipe.specs import checking
 from dakit.registry.catalog import catalog
-from dakit.training.rehearsal import synthetic_trainer
+from dakit.runs.dry_run import prepare_synthetic
+from dakit.runs.job import Job
+from dakit.runs.recording import run_job
 
 ROOT = Path(__file__).parents[1]
 TINY = """
@@ -26,9 +30,9 @@ train: {batch_size: 8, epochs: 3, optimizer: {lr: 0.01}}
 """
 
 
-def tiny(text=""):
+def tiny(text="", kind="aspects", task=None):
     """A small recipe, changed by some YAML."""
-    block = resolve(catalog().find("defaults", "defaults").path, "aspects")
+    block = resolved(catalog().find("defaults", "defaults").path, kind, task=task)
     for change in filter(None, (TINY, text)):
         block = merge(block, parse(change, "test"))
     return recipe_from(block, "test")
@@ -40,14 +44,44 @@ def shipped(name, kind="aspects", **overrides):
     return load_recipe(locate(name), kind, dotted)
 
 
-def job(recipe, kind="aspects", rows=24):
-    return Job(
-        recipe, [synthetic_domain("source", kind, rows)], synthetic_domain("target", kind, rows)
-    )
+def synthetic_table(role, rows):
+    """Aspects, with the columns text, aspect and label."""
+    return synthetic_data(role, "aspects", rows).cells
 
 
-def stage_of(recipe, kind="aspects"):
-    return synthetic_trainer(recipe, kind).stage
+def synthetic_matrix(role, rows):
+    data = synthetic_data(role, "features", rows)
+    return Matrix(data.tables[0].matrix.values, data.labels)
+
+
+class RunnableJob(Job):
+    run = run_job
+
+
+def job(recipe, kind=None, rows=24):
+    kind, labels = kind or recipe.modality.name, recipe.task.entry.load().sample_labels
+    source, target = (synthetic_domain(role, kind, rows, labels) for role in ("source", "target"))
+    return RunnableJob(recipe, [source], target)
+
+
+def synthetic_trainer(recipe):
+    with checking():
+        return prepare_synthetic(recipe).trainer()
+
+
+def stage_of(recipe, number=0):
+    """A stage of gradient descent, set up on synthetic rows with stand-ins for all downloads."""
+    with checking():
+        return synthetic_trainer(recipe).trial_run(recipe.descents[number])
+
+
+def gradients_of(stage, record):
+    """The network's gradients in a step's first update, by name."""
+    found = []
+    named = dict(stage.groups[0].network.named_parameters())
+    record.after_update = lambda _: found.append({name: p.grad for name, p in named.items()})
+    stage.updater.take_step(record)
+    return found[0]
 
 
 def weights(run):
@@ -79,10 +113,13 @@ def moved_by_update(stage, step):
         }
 
     before, found = snapshot(), []
-    for update in stage.updater.updates(stage.record(step)):
+
+    def note(update):
         after = snapshot()
         found.append((update, {key[:2] for key in after if not after[key].equal(before[key])}))
-        before = after
+        before.update(after)
+
+    stage.updater.take_step(replace(stage.record(step), after_update=note))
     return found
 
 

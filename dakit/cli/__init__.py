@@ -1,11 +1,13 @@
 """The `dakit` command. Each command imports what it needs, so that the others start fast."""
 
 import sys
+from io import TextIOWrapper
 
 import typer
 
-from dakit.cli import comparisons, data, plugins, recipes, runs
+from dakit.cli import comparisons, data, plugins, prediction, recipes, training
 from dakit.cli.console import errors, log_to_console
+from dakit.utils.allocator import keep_freed_memory
 from dakit.utils.errors import UserError
 
 app = typer.Typer(
@@ -15,7 +17,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.add_typer(runs.app)
+app.add_typer(training.app)
+app.add_typer(prediction.app)
 app.add_typer(comparisons.app)
 app.add_typer(recipes.app, name="recipes")
 app.add_typer(plugins.app, name="plugins")
@@ -23,6 +26,11 @@ app.add_typer(data.app, name="data")
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """The process is the command's own, so this alone may tune it."""
+    keep_freed_memory()
+    if isinstance(sys.stdout, TextIOWrapper):
+        # A pipe on Windows is in a code page that lacks most of Unicode.
+        sys.stdout.reconfigure(errors="backslashreplace")
     log_to_console()
     try:
         app(arguments, prog_name="dakit")

@@ -8,7 +8,7 @@ from typer.core import TyperCommand
 
 from dakit.cli import options
 from dakit.cli.console import errors, results, table
-from dakit.cli.options import Column, Plugins
+from dakit.cli.options import Column, Format, Plugins
 from dakit.cli.progress import progress
 from dakit.registry.catalog import catalog
 from dakit.utils.errors import UserError, suggest
@@ -47,10 +47,13 @@ class _WithLists(TyperCommand):
 
 
 def _is_override(argument: str) -> bool:
+    """`NAME=DATA` is a domain, unless NAME is a key of recipes."""
     key, equals, _ = argument.partition("=")
-    return bool(equals) and (
-        "." in key or key in ("groups", "heads", "device", "head", "predictor")
-    )
+    if not equals or "." in key:
+        return bool(equals)
+    from dakit.recipe.schema import Recipe
+
+    return key in Recipe.model_fields
 
 
 @app.command(cls=_WithLists)
@@ -77,6 +80,8 @@ def compare(
     text_column: Column = None,
     label_column: Column = None,
     aspect_column: Column = None,
+    image_column: Column = None,
+    format: Format = None,
     plugin: Plugins = None,
 ) -> None:
     """Train recipes on pairs of domains, and tabulate their scores."""
@@ -97,8 +102,15 @@ def compare(
         listed = list(dict.fromkeys([*filter(None, [baseline]), *recipes]))
         flags["recipes"] = listed
         flags["baseline"] = baseline and names_for(listed)[0]
-    columns = options.columns(text_column, label_column, aspect_column)
-    _run({"results": (path.parent, _changed(block, quick, flags))}, out, jobs, cluster, columns)
+    columns = options.columns(text_column, label_column, aspect_column, image_column)
+    _run(
+        {"results": (path.parent, _changed(block, quick, flags))},
+        out,
+        jobs,
+        cluster,
+        columns,
+        format,
+    )
 
 
 @app.command(cls=_WithLists)
@@ -118,6 +130,8 @@ def reproduce(
     text_column: Column = None,
     label_column: Column = None,
     aspect_column: Column = None,
+    image_column: Column = None,
+    format: Format = None,
 ) -> None:
     """Rerun a paper's experiments, and set the results beside the published ones."""
     from dakit.comparison.experiment import read_experiment
@@ -134,7 +148,14 @@ def reproduce(
         name + suffix: (folder, _changed(read_experiment(files[name]), quick, flags))
         for name in only or files
     }
-    _run(experiments, out, jobs, cluster, options.columns(text_column, label_column, aspect_column))
+    _run(
+        experiments,
+        out,
+        jobs,
+        cluster,
+        options.columns(text_column, label_column, aspect_column, image_column),
+        format,
+    )
 
 
 def _flags(domains: Domains, pairs: Pairs, seeds: Seeds) -> dict[str, Any]:
@@ -153,18 +174,24 @@ def _run(
     jobs: int | None,
     cluster: str | None,
     columns: "Columns",
+    format: str | None,
 ) -> None:
     """Every experiment is checked before the first is started."""
     from joblib import cpu_count
 
-    from dakit.comparison.cluster import carry_out_on
+    from dakit.comparison.cluster import run_on_cluster
     from dakit.comparison.experiment import parse_experiment
-    from dakit.comparison.grid import carry_out, plan
-    from dakit.comparison.results import Results
+    from dakit.comparison.grid import plan
+    from dakit.comparison.results import Results, check_results_files
+    from dakit.comparison.workers import run_locally
 
     jobs = jobs or min(cpu_count(), 4)
     experiments = {name: parse_experiment(block, name) for name, (_, block) in blocks.items()}
-    plans = {name: plan(e, blocks[name][0], out, columns) for name, e in experiments.items()}
+    for name in experiments:
+        check_results_files(out, name)
+    plans = {
+        name: plan(e, blocks[name][0], out, columns, format) for name, e in experiments.items()
+    }
     waiting, minutes = set[Path](), 0.0
     for name, tasks in plans.items():
         new = {task.folder for task in tasks.values() if not task.finished} - waiting
@@ -180,7 +207,7 @@ def _run(
         pending = [t for t in tasks.values() if not t.finished and t.folder not in failures]
         with progress() as report:
             report(name, len(done), len(waiting) or 1)
-            ending = carry_out_on(cluster, pending) if cluster else carry_out(pending, jobs)
+            ending = run_on_cluster(cluster, pending) if cluster else run_locally(pending, jobs)
             for folder, failure in ending:
                 done.add(folder)
                 report(f"{name}: {len(done)} of {len(waiting)} runs", len(done), len(waiting))

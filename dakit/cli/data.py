@@ -7,8 +7,10 @@ from typer import Option, Typer
 
 from dakit.cli import options
 from dakit.cli.console import table
-from dakit.cli.options import Column, Data, Plugins
+from dakit.cli.options import Column, Data, Format, Plugins
 from dakit.registry.catalog import catalog
+
+_LISTED = 50
 
 app = Typer(help="List the public sets, and see how data is read.", no_args_is_help=True)
 
@@ -31,32 +33,38 @@ def show(
     text_column: Column = None,
     label_column: Column = None,
     aspect_column: Column = None,
+    image_column: Column = None,
+    format: Format = None,
     plugin: Plugins = None,
 ) -> None:
     """Show what is read from DATA, and what is left out."""
-    import numpy as np
+    from dakit.data.domain import Domain, unify_spellings
+    from dakit.data.loading import fitted_modality, read_raw
 
-    from dakit.data.loading import load_domain
-
-    domain = load_domain(data, options.columns(text_column, label_column, aspect_column))
+    columns = options.columns(text_column, label_column, aspect_column, image_column)
+    raw = read_raw(data, columns, format)
+    modality = fitted_modality(raw)
+    columns.check_found(raw.cells.columns, modality.roles)
+    (domain,) = unify_spellings([Domain.of(raw, modality)])
     labelled = domain.labelled()
     counted = labelled or domain
     rows = [
         ("kind", domain.rows.kind),
-        ("columns", ", ".join(map(str, domain.table.columns))),
+        (
+            "columns",
+            ", ".join(map(str, domain.table.columns[:_LISTED]))
+            + ", ..." * (domain.table.shape[1] > _LISTED),
+        ),
         ("rows", f"{len(counted):,} {'labelled' if labelled else 'unlabelled'}"),
         *(("", remark) for remark in domain.remarks()),
     ]
     if len(splits := Counter(counted.splits)) > 1:
         rows.append(("splits", ", ".join(f"{name} {count:,}" for name, count in splits.items())))
-    for label, count in list(domain.label_counts().items())[:50]:
+    for label, count in list(domain.label_counts().items())[:_LISTED]:
         rows.append((f"label {label[:40]}", f"{count:,} ({count / len(labelled):.1%})"))
-    if domain.rows.kind == "features":
-        rows.append(("features", f"{domain.rows.features.shape[1]:,}"))
-    elif domain:
-        words = np.percentile([len(text.split()) for text in domain.rows.texts], [50, 95, 100])
-        rows.append(("words a row", "median {:.0f}, 95% {:.0f}, longest {:.0f}".format(*words)))
-        rows.append(("first text", repr(domain.rows.texts[0][:200])))
+    if domain:
+        rows += modality.summarise(domain.rows).items()
+    rows += [("", decision) for decision in modality.decisions()]
     if recipe and domain:
         from dakit.recipe.resolve import locate
         from dakit.recipe.schema import load_recipe

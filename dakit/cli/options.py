@@ -10,7 +10,7 @@ from dakit.registry.catalog import catalog
 if TYPE_CHECKING:
     from dakit.data.columns import Columns
 
-DATA_HELP = "A file, a folder of split files, or a public set's name."
+DATA_HELP = "A file, a folder, or a public set's name."
 
 
 def _load_plugins(files: list[Path] | None) -> list[Path] | None:
@@ -32,10 +32,14 @@ Plugins = Annotated[
 Column = Annotated[
     list[str] | None, Option(metavar="NAME", help="Another name for this column; repeatable.")
 ]
+Format = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The format of files whose ending does not tell it, such as csv."),
+]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 
 
-def columns(text: Column, label: Column, aspect: Column) -> "Columns":
+def columns(text: Column, label: Column, aspect: Column, image: Column) -> "Columns":
     from dakit.data.columns import Columns
 
-    return Columns(text or [], label or [], aspect or [])
+    return Columns(text or [], label or [], aspect or [], image or [])

@@ -90,7 +90,7 @@ def check(
 
 def _required_parts(entry: Entry) -> dict[str, Any]:
     """For each part that a component wraps, the first installed one that needs no option."""
-    from dakit.recipe.parts import constructor_parameters
+    from dakit.recipe.specs import constructor_parameters
 
     def required(cls: type) -> dict[str, Any]:
         return {p.name: p.annotation for p in constructor_parameters(cls) if p.default is p.empty}

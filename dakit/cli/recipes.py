@@ -8,7 +8,6 @@ from typer import Argument, Option, Typer
 
 from dakit.cli.console import errors, results, table
 from dakit.cli.options import Overrides, Plugins, Recipe
-from dakit.interfaces.rows import KINDS, Kind
 from dakit.registry.catalog import catalog
 from dakit.utils.errors import UserError
 
@@ -34,7 +33,8 @@ def show(
     recipe: Recipe,
     overrides: Overrides = None,
     resolved: Annotated[
-        Kind | None, Option(help="Fill in parents and defaults, for this kind of data.")
+        str | None,
+        Option(metavar="KIND", help="Fill in parents and defaults, for this kind of data."),
     ] = None,
     plugin: Plugins = None,
 ) -> None:
@@ -46,7 +46,13 @@ def show(
     if resolved:
         from dakit.recipe.schema import load_recipe
 
-        results(load_recipe(path, resolved, parse_overrides(overrides or ())).to_yaml().rstrip())
+        results(
+            load_recipe(
+                path, catalog().find("modality", resolved).name, parse_overrides(overrides or ())
+            )
+            .to_yaml()
+            .rstrip()
+        )
     elif overrides:
         raise UserError("Overrides apply to the resolved recipe. Add --resolved KIND.")
     else:
@@ -76,17 +82,18 @@ def check(
     recipe: Recipe,
     overrides: Overrides = None,
     kind: Annotated[
-        Kind | None, Option(help="By default, each kind of data that the recipe reads.")
+        str | None, Option(help="By default, each kind of data that the recipe reads.")
     ] = None,
     plugin: Plugins = None,
 ) -> None:
-    """Validate a recipe, take one step on made-up data, and show what each phase moves."""
-    from dakit.recipe.resolve import locate, parse_overrides, resolve
-    from dakit.recipe.schema import recipe_from
-    from dakit.training.rehearsal import rehearse
+    """Validate a recipe, take one step on synthetic data, and show what each phase moves."""
+    from dakit.recipe.resolve import locate, parse_overrides
+    from dakit.recipe.schema import recipe_from, resolved
+    from dakit.runs.dry_run import dry_run
 
     path, changes = locate(recipe), parse_overrides(overrides or ())
-    blocks = {each: resolve(path, each, changes) for each in ([kind] if kind else KINDS)}
+    kinds = [catalog().find("modality", kind)] if kind else catalog().all("modality")
+    blocks = {each.name: resolved(path, each.name, changes) for each in kinds}
     blocks = {each: block for each, block in blocks.items() if "encoder" in block} or blocks
     recipes, mistakes = {}, []
     for each, block in blocks.items():
@@ -97,10 +104,10 @@ def check(
     if mistakes:
         raise UserError("\n".join(dict.fromkeys(mistakes)))
 
-    refusals = {}
+    refusals, skipped = {}, list[str]()
     for each, loaded in recipes.items():
         try:
-            rehearsal = rehearse(loaded, each)
+            found = dry_run(loaded)
         except UserError as error:
             refusals[each] = str(error)
             continue
@@ -110,18 +117,22 @@ def check(
                 f"  {update}",
                 "moves " + (", ".join(f"{p} ({n:,})" for p, n in sizes.items()) or "nothing"),
             )
-            for update, sizes in rehearsal.moved.items()
+            for update, sizes in found.moved.items()
         )
-        if rehearsal.idle:
+        if found.fitted:
+            results(f"  ran {', '.join(found.fitted)}")
+        skipped += found.skipped
+        if found.idle:
             raise UserError(
-                f"On {each}, no gradient reaches: {', '.join(rehearsal.idle)}. Check the losses' "
+                f"On {each}, no gradient reaches: {', '.join(found.idle)}. Check the losses' "
                 "weights, and each phase's `minimise` and `update`."
             )
     if len(refusals) == len(recipes):
         raise UserError("\n".join(dict.fromkeys(refusals.values())))
     for each, refusal in refusals.items():
         results(f"Not for {each}: {refusal.partition('. ')[0].rstrip('.')}.")
-    results(f"{recipe} is sound.")
+    unchecked = f" Not loaded, and so not checked: {'; '.join(dict.fromkeys(skipped))}."
+    results(f"{recipe} is sound.{unchecked if skipped else ''}")
 
 
 @app.command()

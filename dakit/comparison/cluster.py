@@ -1,4 +1,4 @@
-"""Carries runs out on a Dask cluster, whose workers need share no disk with the command."""
+"""Does runs on a Dask cluster, whose workers need share no disk with the command."""
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,18 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from dakit.comparison.grid import Task
+from dakit.comparison.grid import PlannedRun
 from dakit.registry.catalog import catalog
-from dakit.training.folder import RunFolder
+from dakit.runs.folder import RunFolder
 from dakit.utils.digest import digest
 from dakit.utils.errors import UserError, require_extra
 
-# Torch has one random generator a process, so a worker's threads must take turns.
+# A run replaces the process's catalog, so a worker's threads must take turns.
 _ONE_RUN = threading.Lock()
 
 
-def carry_out_on(address: str, tasks: Sequence[Task]) -> Iterator[tuple[Path, str | None]]:
-    """Like `grid.carry_out`. Dask gives the run of a worker that dies to another."""
+def run_on_cluster(address: str, tasks: Sequence[PlannedRun]) -> Iterator[tuple[Path, str | None]]:
+    """Like `workers.run_locally`. Dask gives the run of a worker that dies to another."""
     require_extra("distributed", "cluster", "--cluster")
     import distributed
 
@@ -49,7 +49,7 @@ def carry_out_on(address: str, tasks: Sequence[Task]) -> Iterator[tuple[Path, st
 
 
 def _on_worker(
-    task: Task, plugins: Sequence[tuple[str, bytes]]
+    task: PlannedRun, plugins: Sequence[tuple[str, bytes]]
 ) -> tuple[str | None, Mapping[str, bytes]]:
     """Gives why the run failed, or its files."""
     from distributed import get_worker
@@ -63,5 +63,5 @@ def _on_worker(
         # A worker outlives a comparison, and the next may bring other plugins of the same names.
         catalog.cache_clear()
         with TemporaryDirectory(dir=home.parent) as scratch:
-            folder, failure = replace(task, folder=Path(scratch, "runs", "run")).carry_out(files)
+            folder, failure = replace(task, folder=Path(scratch, "runs", "run")).run(files)
             return failure, {} if failure else RunFolder(folder).read_files()

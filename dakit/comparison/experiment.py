@@ -1,5 +1,6 @@
 """What an experiment file, or the flags of `dakit compare`, may say."""
 
+import os
 from collections.abc import Iterator
 from functools import reduce
 from itertools import permutations, product
@@ -16,20 +17,24 @@ from pydantic import (
 
 from dakit.interfaces.policies import Selector
 from dakit.recipe.blocks import Block, as_blocks
-from dakit.recipe.parts import Part, PartOf
 from dakit.recipe.resolve import lineage, merge
+from dakit.recipe.schema import LabelNames
+from dakit.recipe.specs import ComponentSpec, SpecOf
 from dakit.recipe.validation import Problem, Strict, validate
+from dakit.registry.catalog import catalog
 from dakit.utils.errors import UserError, suggest
 
-Measure = Literal["accuracy", "macro_f1", "rmse", "distance_features", "distance_specific"]
+DISTANCE = "distance_"
 
 
 class DomainSpec(Strict):
     data: str
-    labels: dict[str, str | int | float] = {}
+    labels: LabelNames = {}
     """Renames or merges this domain's labels, as a source and as a target."""
     score_on: Literal["dev", "test"] | None = None
     """As a target, adapt on `train` and score this split."""
+    rows: Annotated[int, Field(ge=2)] | None = None
+    """Use one fixed sample of this size."""
 
 
 class Variant(Strict):
@@ -73,12 +78,14 @@ class Experiment(Strict):
     overrides: dict[str, Any] = {}
     target_rows: Annotated[int, Field(ge=2)] | None = None
     """Use one fixed sample of each target, to save time."""
-    selectors: list[Annotated[Part, PartOf(Selector)]] = []
+    skewed: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """Thin each target's classes, in an order that the seed draws: the last keeps this share."""
+    selectors: list[Annotated[ComponentSpec, SpecOf(Selector)]] = []
     """Each picks one row for each pair and seed, without target labels."""
     shared_corpus: bool = False
     """Learn word vectors once, from the texts of all the domains."""
-    measures: list[Measure] = ["accuracy", "macro_f1", "rmse"]
-    published: dict[str, dict[Measure, list[float]]] = {}
+    measures: list[str] = ["accuracy", "macro_f1", "rmse"]
+    published: dict[str, dict[str, list[float]]] = {}
     """Figures to set beside ours, in the same units: by recipe and measure, one for each of..."""
     published_pairs: list[str] = []
     """...these pairs, among which `mean` stands in where ours are not all there."""
@@ -91,6 +98,13 @@ class Experiment(Strict):
     """What `--quick` changes."""
 
     def conflicts(self) -> Iterator[Problem]:
+        known = {name for task in catalog().ranked("task").values() for name in task.measures}
+        for name in self.measures:
+            if name not in known and not name.startswith(DISTANCE):
+                yield (
+                    ("measures",),
+                    f"{name} is unknown; {suggest(name, [*known, 'distance_features'])}",
+                )
         for pair in self.pairs:
             if self._split(pair) is None:
                 yield ("pairs",), f"{pair} is not SOURCE:TARGET; {suggest(pair, self._all_pairs())}"
@@ -99,6 +113,11 @@ class Experiment(Strict):
                 ("baseline",),
                 f"it must be one of the recipes; {suggest(self.baseline, self.recipes)}",
             )
+
+    @property
+    def distances(self) -> list[str]:
+        """What the measures ask the domains' distance on."""
+        return [name.removeprefix(DISTANCE) for name in self.measures if name.startswith(DISTANCE)]
 
     def _all_pairs(self) -> dict[str, tuple[str, str]]:
         return {f"{a}:{b}": (a, b) for a, b in permutations(self.domains, 2)}
@@ -158,5 +177,8 @@ def parse_experiment(block: Block, name: str) -> Experiment:
 
 
 def beside(folder: Path, data: str) -> str:
-    """A path in an experiment file is relative to that file."""
-    return str(folder / data) if (folder / data).exists() else data
+    """A path in an experiment file starts from that file or, failing that, from `DAKIT_DATA`."""
+    if (folder / data).exists():
+        return str(folder / data)
+    shared = Path(os.environ.get("DAKIT_DATA", ""), data)
+    return str(shared) if "/" in data and not Path(data).exists() and shared.exists() else data

@@ -1,35 +1,34 @@
-"""Plans an experiment's runs, and carries them out in parallel."""
+"""Plans an experiment's runs."""
 
-import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from joblib import Parallel, delayed, effective_n_jobs
-from joblib.externals.loky import BrokenProcessPool
+import numpy as np
 
-from dakit.comparison.experiment import Experiment, beside
+from dakit.comparison.experiment import Experiment, Variant, beside
 from dakit.data.columns import Columns
 from dakit.data.domain import Domain
-from dakit.data.loading import load_domain
+from dakit.data.loading import load_domain, read_raw
+from dakit.data.raw import RawData
 from dakit.evaluation.distance import domain_distances
-from dakit.evaluation.job import Job
-from dakit.interfaces.rows import Kind, Rows
+from dakit.evaluation.labelling import check_maps
+from dakit.interfaces.modality import Modality
+from dakit.interfaces.rows import Rows
 from dakit.recipe.blocks import as_blocks
 from dakit.recipe.resolve import locate
-from dakit.recipe.schema import load_recipe, recipe_from
+from dakit.recipe.schema import Reading, recipe_from
 from dakit.registry.catalog import catalog
-from dakit.training.folder import METRICS, RunFolder
-from dakit.training.model import Model
+from dakit.runs.folder import DISTANCES, METRICS, RunFolder
+from dakit.runs.job import Job
+from dakit.runs.planning import RecipeFile, fit_modality
+from dakit.runs.recording import run_job
+from dakit.runs.saving import load_model
 from dakit.utils.digest import digest
 from dakit.utils.errors import UserError
-
-log = logging.getLogger(__name__)
-
-_DISTANCES = "distances.json"
 
 
 @dataclass(frozen=True)
@@ -43,8 +42,8 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Task:
-    """A run as plain data, so that any process can carry it out."""
+class PlannedRun:
+    """A run as plain data, so that any process can do it."""
 
     folder: Path
     recipe: dict[str, Any]
@@ -52,19 +51,29 @@ class Task:
     target: Domain
     background: Sequence[Rows]
     columns: Columns
-    distances: bool
+    distances: Sequence[str]
+    """What to measure the domains' distance on: the features, or token streams."""
     curve_points: int
 
     @property
     def finished(self) -> bool:
-        measured = not self.distances or (self.folder / _DISTANCES).exists()
-        return measured and RunFolder(self.folder).finished
+        folder = RunFolder(self.folder)
+        if not folder.finished or not self.distances:
+            return folder.finished
+        return folder.file(DISTANCES).exists() and folder.read_json(DISTANCES).get("of") == [
+            *self.distances
+        ]
+
+    def on(self, device: str) -> Self:
+        """The run on this device, unless its recipe names one."""
+        chosen = device if self.recipe["device"] == "auto" else self.recipe["device"]
+        return replace(self, recipe=self.recipe | {"device": chosen})
 
     def job(self) -> Job:
         recipe = recipe_from(as_blocks(self.recipe, "recipe"), "recipe")
         return Job(recipe, [self.source], self.target, None, self.background, self.columns)
 
-    def carry_out(self, plugin_files: Sequence[Path]) -> tuple[Path, str | None]:
+    def run(self, plugin_files: Sequence[Path]) -> tuple[Path, str | None]:
         """Gives the folder and, if the run failed, why."""
         try:
             for file in plugin_files:
@@ -72,12 +81,11 @@ class Task:
             folder = RunFolder(self.folder)
             if not folder.finished:
                 shared = self.folder.parents[1] / "shared-stages"
-                self.job().run(self.folder, True, curve_points=self.curve_points, shared=shared)
+                run_job(self.job(), self.folder, True, None, self.curve_points, shared)
             if self.distances:
-                found = domain_distances(
-                    Model.load(self.folder), self.source.rows, self.target.rows
-                )
-                folder.write_json(_DISTANCES, found)
+                model = load_model(self.folder, self.recipe["device"])
+                found = domain_distances(model, self.source.rows, self.target.rows, self.distances)
+                folder.write_json(DISTANCES, {"of": self.distances, "distances": found})
         except UserError as error:
             return self.folder, str(error)
         except Exception as error:
@@ -87,81 +95,106 @@ class Task:
     def scores(self) -> dict[str, Any]:
         folder = RunFolder(self.folder)
         metrics = folder.read_json(METRICS)
-        distances = folder.read_json(_DISTANCES) if self.distances else {}
+        distances = folder.read_json(DISTANCES)["distances"] if self.distances else {}
         return metrics["target"] | distances | {"collapsed": metrics["collapsed_to"] is not None}
 
 
-def plan(experiment: Experiment, home: Path, out: Path, columns: Columns) -> dict[Cell, Task]:
+def plan(
+    experiment: Experiment, home: Path, out: Path, columns: Columns, format: str | None = None
+) -> dict[Cell, PlannedRun]:
     """Reads each domain once and checks every recipe, before anything is trained.
 
     A run's folder is named by what decides its scores, so experiments with one `out` share runs.
     """
+    planner = _Planner(experiment, home, out, columns, format)
+    runs = {
+        Cell(row, *pair, seed): planner.run(variant, pair, seed)
+        for seed in range(experiment.seeds)
+        for pair in experiment.source_target_pairs()
+        for row, variant in experiment.rows()
+    }
+    present = [name for run in runs.values() for d in (run.source, run.target) for name in d.table]
+    columns.check_found(dict.fromkeys(present), planner.roles)
+    return runs
 
-    @cache
-    def domain(name: str, kind: Kind | None = None) -> Domain:
-        if kind and domain(name).rows.kind == kind:
-            return domain(name)
-        spec = experiment.domains[name]
-        found = load_domain(beside(home, spec.data), columns, kind)
-        if not any(found.labels):
+
+class _Planner:
+    def __init__(
+        self, experiment: Experiment, home: Path, out: Path, columns: Columns, format: str | None
+    ) -> None:
+        self.experiment, self.home, self.out = experiment, home, out
+        self.columns, self.format = columns, format
+        self.roles: set[str] = set()
+        self.raw, self.texts = cache(self._raw), cache(self._texts)
+        self._modalities: dict[tuple[str, str], Modality] = {}
+        self._domains: dict[str, Domain] = {}
+
+    def run(self, variant: Variant, pair: tuple[str, str], seed: int) -> PlannedRun:
+        experiment = self.experiment
+        roles = zip(("data.source_labels", "data.target_labels"), pair, strict=True)
+        overrides: dict[str, Any] = {key: experiment.domains[name].labels for key, name in roles}
+        if experiment.shared_corpus:
+            overrides["data.corpus"] = [
+                beside(self.home, d.data) for d in experiment.domains.values()
+            ]
+        file = RecipeFile(
+            locate(variant.recipe, self.home), overrides | variant.overrides | {"seed": seed}
+        )
+        reading = file.reading(self.raw(pair[0]))
+        source, target = (self._domain(name, pair[0], reading) for name in pair)
+        check_maps(reading.data, [source], target)
+        recipe, _ = file.recipe(reading, [source])
+        source = source.sample(experiment.domains[pair[0]].rows, 0)
+        target = target.sample(experiment.domains[pair[1]].rows, 0).sample(
+            experiment.target_rows, 0
+        )
+        if experiment.skewed:
+            target = skewed(target, experiment.skewed, seed)
+        background = list(map(self.texts, recipe.data.corpus))
+        key = digest(Job(recipe, [source], target, None, background).hashes())[:12]
+        name = "-".join([Path(variant.recipe).stem, *pair, str(seed), key])
+        return PlannedRun(
+            self.out / "runs" / re.sub(r"[^\w.-]+", "_", name)[-120:],
+            recipe.dump(),
+            source,
+            target,
+            background,
+            self.columns,
+            experiment.distances,
+            experiment.curve_points,
+        )
+
+    def _raw(self, name: str) -> RawData:
+        spec = self.experiment.domains[name]
+        raw = read_raw(beside(self.home, spec.data), self.columns, self.format)
+        if not any(raw.labels):
             raise UserError(f"{spec.data} has no labels to compare by. Use --label-column.")
-        if spec.score_on and not {"train", spec.score_on} <= set(found.splits):
+        if spec.score_on and not {"train", spec.score_on} <= set(raw.splits):
             raise UserError(
                 f"{spec.data} needs files named train and {spec.score_on}: see score_on."
             )
-        return replace(found, scored_split=spec.score_on or found.scored_split)
+        return replace(raw, scored_split=spec.score_on or raw.scored_split)
 
-    @cache
-    def texts(data: str) -> Rows:
-        return load_domain(data, columns, "documents").rows
+    def _texts(self, data: str) -> Rows:
+        return load_domain(data, self.columns, "documents").rows
 
-    corpus = [beside(home, spec.data) for spec in experiment.domains.values()]
-    shared: dict[str, Any] = {"data.corpus": corpus} if experiment.shared_corpus else {}
-    distances = any(measure.startswith("distance") for measure in experiment.measures)
-    tasks = {}
-    for seed in range(experiment.seeds):
-        for pair in experiment.source_target_pairs():
-            source = domain(pair[0])
-            target = domain(pair[1], source.rows.kind).sample(experiment.target_rows, 0)
-            roles = zip(("data.source_labels", "data.target_labels"), pair, strict=True)
-            maps = {key: experiment.domains[name].labels for key, name in roles}
-            for row, variant in experiment.rows():
-                overrides = shared | maps | variant.overrides | {"seed": seed}
-                recipe = load_recipe(locate(variant.recipe, home), source.rows.kind, overrides)
-                background = list(map(texts, recipe.data.corpus))
-                hashes = Job(recipe, [source], target, None, background).hashes()
-                key = digest(hashes, target.fingerprint, target.scored_split)[:12]
-                name = "-".join([Path(variant.recipe).stem, *pair, str(seed), key])
-                folder = out / "runs" / re.sub(r"[^\w.-]+", "_", name)[-120:]
-                task = Task(
-                    folder,
-                    recipe.dump(),
-                    source,
-                    target,
-                    background,
-                    columns,
-                    distances,
-                    experiment.curve_points,
-                )
-                tasks[Cell(row, *pair, seed)] = task
-    return tasks
+    def _domain(self, name: str, source: str, reading: Reading) -> Domain:
+        """A domain as the modality that was fitted on `source` reads it."""
+        fitted = source, digest(reading.modality.dump())
+        if fitted not in self._modalities:
+            self._modalities[fitted] = fit_modality(reading, [self.raw(source)])
+        modality = self._modalities[fitted]
+        self.roles.update(modality.roles)
+        if (key := digest(name, modality.spec, modality.state())) not in self._domains:
+            self._domains[key] = Domain.of(self.raw(name), modality)
+        return self._domains[key]
 
 
-def carry_out(tasks: Sequence[Task], jobs: int) -> Iterator[tuple[Path, str | None]]:
-    """Yields each run's folder, with its failure if it had one, as the runs end."""
-    pending, files = {task.folder: task for task in tasks}, catalog().files
-    workers = min(effective_n_jobs(jobs), max(len(pending), 1))
-    try:
-        parallel = Parallel(workers, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-        for folder, failure in parallel(
-            delayed(task.carry_out)(files) for task in [*pending.values()]
-        ):
-            del pending[folder]
-            yield folder, failure
-    except BrokenProcessPool:
-        log.warning("A worker died. The other runs go on one at a time, to find out which fail.")
-        for task in pending.values():
-            try:
-                yield from Parallel(2, max_nbytes=None)([delayed(task.carry_out)(files)])
-            except BrokenProcessPool:
-                yield task.folder, "its process died, perhaps for lack of memory"
+def skewed(domain: Domain, least: float, seed: int) -> Domain:
+    """Keeps each class's rows with a chance that falls from 1 to `least`, in a seeded order."""
+    random, classes = np.random.default_rng(seed), list(domain.label_counts())
+    chances = dict(
+        zip(classes, random.permutation(np.geomspace(1, least, len(classes))), strict=True)
+    )
+    kept = random.random(len(domain)) < [chances.get(label, 1) for label in domain.labels]
+    return domain.take(np.flatnonzero(kept).tolist())

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from dakit.comparison.grid import Cell, Task
+from dakit.comparison.grid import Cell, PlannedRun
 from dakit.interfaces.policies import Candidate
-from dakit.recipe.parts import Part
+from dakit.recipe.specs import ComponentSpec
+from dakit.runs.saving import load_model
 from dakit.training.hardware import choose_dtype
-from dakit.training.model import Model
 from dakit.training.preparation import as_tensors
 from dakit.training.selection import score_all
 from dakit.utils.precision import products_in
@@ -16,7 +16,7 @@ _TARGET_ROWS = 1000
 
 
 def selector_scores(
-    selectors: Sequence[Part], finished: Mapping[Cell, Task]
+    selectors: Sequence[ComponentSpec], finished: Mapping[Cell, PlannedRun]
 ) -> dict[Cell, dict[str, float]]:
     """Each run's score by each selector. Its peers are the other runs of its pair and seed."""
     rivals: dict[object, list[Cell]] = defaultdict(list)
@@ -34,10 +34,10 @@ def selector_scores(
     return found
 
 
-def _candidate(task: Task) -> Candidate:
+def _candidate(task: PlannedRun) -> Candidate:
     """The run's first network stands for it."""
     job = task.job()
-    model = Model.load(task.folder, job.recipe.device)
+    model = load_model(task.folder, job.recipe.device)
     target = task.target.adaptable().sample(_TARGET_ROWS, 0).rows
     data = as_tensors(model.preprocessor, job.split_source(), target, job.recipe.device)
     return Candidate(model.networks[0], model.predictor, data)

@@ -10,13 +10,26 @@ import pandas as pd
 
 from dakit.comparison.experiment import Experiment
 from dakit.comparison.formats import to_latex, to_markdown
-from dakit.comparison.grid import Cell, Task
+from dakit.comparison.grid import Cell, PlannedRun
 from dakit.comparison.picking import selector_scores
 from dakit.comparison.summary import Table, notes, summarise
-from dakit.evaluation.curve import CURVE
 from dakit.evaluation.predictions import write_csv
-from dakit.training.folder import RunFolder
+from dakit.runs.folder import CURVE, MANIFEST, RunFolder
+from dakit.utils.errors import UserError
 from dakit.utils.files import write_text
+
+
+def check_results_files(folder: Path, name: str) -> None:
+    """Refuse a folder in which the tables would replace anything but an earlier comparison's."""
+    if (folder / MANIFEST).exists():
+        raise UserError(f"{folder} is a run folder. Choose another --out.")
+    taken = [
+        path for ending in ("csv", "md", "tex") if (path := folder / f"{name}.{ending}").exists()
+    ]
+    if taken and not (folder / f"{name}.report.json").exists():
+        raise UserError(
+            f"{taken[0]} is not a comparison's, so it is not replaced. Choose another --out."
+        )
 
 
 @dataclass(frozen=True)
@@ -29,7 +42,7 @@ class Results:
 
     @classmethod
     def gather(
-        cls, experiment: Experiment, tasks: Mapping[Cell, Task], failures: Mapping[Path, str]
+        cls, experiment: Experiment, tasks: Mapping[Cell, PlannedRun], failures: Mapping[Path, str]
     ) -> Self:
         lines, curves = [], []
         finished = {cell: task for cell, task in tasks.items() if task.folder not in failures}

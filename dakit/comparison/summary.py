@@ -5,16 +5,9 @@ from dataclasses import dataclass, field
 import pandas as pd
 from scipy import stats
 
-from dakit.comparison.experiment import Experiment, Measure
+from dakit.comparison.experiment import DISTANCE, Experiment
+from dakit.evaluation.metrics import measure
 
-# Title, factor and decimals.
-_FORMS: dict[Measure, tuple[str, int, int]] = {
-    "accuracy": ("Accuracy (%)", 100, 1),
-    "macro_f1": ("Macro-F1 (%)", 100, 1),
-    "rmse": ("RMSE", 1, 3),
-    "distance_features": ("Proxy A-distance of the features", 1, 2),
-    "distance_specific": ("Proxy A-distance of the domain-specific token states", 1, 2),
-}
 COLLAPSED = "†"
 
 
@@ -43,7 +36,7 @@ def paired_interval(gains: pd.Series) -> float | None:
 def summarise(experiment: Experiment, runs: pd.DataFrame) -> list[Table]:
     """`runs` has a line for each run: its row, pair, seed, failure and scores."""
     measures = [m for m in experiment.measures if m in runs and runs[m].notna().any()]
-    summaries = [_Summary(experiment, runs, measure) for measure in measures]
+    summaries = [_Summary(experiment, runs, name) for name in measures]
     tables = [summary.table() for summary in summaries]
     names = [part.name for part in experiment.selectors if f"selector {part.name}" in runs]
     if names and summaries:
@@ -83,10 +76,21 @@ def notes(experiment: Experiment, runs: pd.DataFrame) -> list[str]:
     return [*found, *filter(None, [experiment.published_note])]
 
 
+def _form(name: str) -> tuple[str, int, int]:
+    """A measure's title, and the factor and decimals of its figures."""
+    if name.startswith(DISTANCE):
+        of = name.removeprefix(DISTANCE)
+        return f"Proxy A-distance of the {of}{' token states' * (of != 'features')}", 1, 2
+    title, percent, _ = measure(name)
+    title = title[0].upper() + title[1:]
+    return (f"{title} (%)", 100, 1) if percent else (title, 1, 3)
+
+
 class _Summary:
-    def __init__(self, experiment: Experiment, runs: pd.DataFrame, measure: Measure) -> None:
-        self.experiment, self.runs, self.measure = experiment, runs, measure
-        self.title, self.factor, self.decimals = _FORMS[measure]
+    def __init__(self, experiment: Experiment, runs: pd.DataFrame, name: str) -> None:
+        self.experiment, self.runs, self.measure = experiment, runs, name
+        self.title, self.factor, self.decimals = _form(name)
+        self.higher_is_better = measure(name).higher_is_better and not name.startswith(DISTANCE)
         self.pairs = list(runs["pair"].unique())
         self.means = {"mean": self.pairs}
         held_out = [pair for pair in self.pairs if pair not in experiment.tuning_pairs]
@@ -109,13 +113,14 @@ class _Summary:
                 rows.append([f"{row}, published", *published])
         if (majority := f"majority_{self.measure}") in self.runs:
             scored = self.runs.groupby(["pair", "seed"], sort=False)[majority].first().reset_index()
-            rows.append(["majority class", *self._cells(scored.assign(collapsed=False), majority)])
+            constant = "majority class" if self.factor == 100 else "best constant"
+            rows.append([constant, *self._cells(scored.assign(collapsed=False), majority)])
         return Table(self.title, rows, means, gains)
 
     def regrets(self, picks: dict[str, pd.DataFrame]) -> Table:
         """How far each selector's pick falls short of the best run, and the mean run does."""
         values = self._values(self.runs, self.measure).groupby(["pair", "seed"])
-        best = values.max() if self.measure in ("accuracy", "macro_f1") else values.min()
+        best = values.max() if self.higher_is_better else values.min()
         chosen = {name: self._values(runs, self.measure) for name, runs in picks.items()}
         rows = [["", *(pair.replace(":", " → ") for pair in self.pairs), "mean"]]
         for name, scores in (chosen | {"a pick at random": values.mean()}).items():

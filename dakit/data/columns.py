@@ -1,15 +1,10 @@
-"""Finds the text, label and aspect columns of a table."""
+"""The names that a user gave for the columns of each role."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass
 
-from pandas import DataFrame
-
-from dakit.utils.errors import UserError
-
-
-def column_key(name: object) -> str:
-    return " ".join(str(name).split()).casefold()
+from dakit.utils.errors import UserError, suggest
+from dakit.utils.spreadsheet import column_key
 
 
 @dataclass(frozen=True)
@@ -19,28 +14,21 @@ class Columns:
     text: Sequence[str] = ()
     label: Sequence[str] = ()
     aspect: Sequence[str] = ()
+    image: Sequence[str] = ()
 
     def __add__(self, other: "Columns") -> "Columns":
-        return Columns(
-            [*self.text, *other.text], [*self.label, *other.label], [*self.aspect, *other.aspect]
-        )
+        return Columns(**{role: [*own, *vars(other)[role]] for role, own in asdict(self).items()})
 
     def names(self, role: str) -> list[str]:
         return [column_key(name) for name in (*getattr(self, role, ()), role)]
 
-    def find(self, role: str, table: DataFrame, file: str) -> str | None:
-        for wanted in self.names(role):
-            match [name for name in table.columns if column_key(name) == wanted]:
-                case [name]:
-                    return name
-                case [_, _, *_]:
-                    raise UserError(f"{file}: several columns are called {wanted}. Rename one.")
-        return None
-
-
-def missing_column(role: str, table: DataFrame, file: str) -> UserError:
-    found = ", ".join(repr(str(name)[:30]) for name in table.columns[:20]) or "none"
-    return UserError(
-        f"{file}: there is no {role} column. Its columns: {found}.\n"
-        f"Name the right one with --{role}-column; in a table with no header, give its number."
-    )
+    def check_found(self, present: Collection[object], roles: Collection[str]) -> None:
+        """Refuse a name that is none of the `present` columns, or whose role is not read."""
+        keys = set(map(column_key, present))
+        for role, names in asdict(self).items():
+            for name in names:
+                if column_key(name) not in keys:
+                    hint = suggest(name, list(map(str, present))[:200])
+                    raise UserError(f"--{role}-column: no column is called {name!r}; {hint}")
+            if names and role not in ("label", *roles):
+                raise UserError(f"--{role}-column has no use with this kind of data. Leave it out.")

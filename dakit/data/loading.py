@@ -1,26 +1,51 @@
-"""Reads DATA: a file, a folder of split files, or the name of a public set."""
+"""Reads DATA, and finds the modality that suits it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from dakit.data.columns import Columns
 from dakit.data.domain import Domain
-from dakit.data.sources import open_data
-from dakit.data.tables import Table, to_domain
-from dakit.interfaces.rows import Kind
+from dakit.data.raw import RawData
+from dakit.data.sources import Opened, open_data
+from dakit.interfaces.modality import Modality, Table
+from dakit.registry.catalog import catalog
+from dakit.utils.errors import UserError
 
 
-def load_domain(data: str, columns: Columns | None = None, kind: Kind | None = None) -> Domain:
-    tables, columns, scored_split = _open(data, columns or Columns())
-    return replace(to_domain(data, list(tables), columns, kind), scored_split=scored_split)
+def read_raw(data: str, columns: Columns | None = None, format: str | None = None) -> RawData:
+    opened = _open(data, columns or Columns(), format)
+    raw = RawData.of(data, opened.pieces, opened.columns)
+    return replace(raw, scored_split=opened.scored_split, paths=opened.paths)
 
 
-def load_chunks(data: str, columns: Columns, kind: Kind) -> Iterator[Domain]:
-    """The same rows, a few thousand at a time."""
-    tables, columns, _ = _open(data, columns)
-    return (to_domain(data, [table], columns, kind) for table in tables)
+def read_chunks(data: str, columns: Columns, format: str | None = None) -> Iterator[RawData]:
+    """The same rows as `read_raw`, a few thousand at a time."""
+    opened = _open(data, columns, format)
+    for piece in opened.pieces:
+        yield replace(RawData.of(data, [piece], opened.columns), paths=opened.paths)
 
 
-def _open(data: str, columns: Columns) -> tuple[Iterator[Table], Columns, str | None]:
-    pieces, columns, scored_split, *_ = open_data(data, columns, ("text", "label", "aspect"))
-    return (Table.of(*piece[:3]) for piece in pieces), columns, scored_split
+def _open(data: str, columns: Columns, format: str | None) -> Opened:
+    roles = {role for modality in catalog().ranked("modality").values() for role in modality.roles}
+    return open_data(data, columns, ["label", *sorted(roles)], format)
+
+
+def detect_kind(table: Table) -> str:
+    """The name of the modality that reads a table unless the recipe names another."""
+    for name, modality in catalog().ranked("modality").items():
+        if modality.suits(table):
+            return name
+    raise UserError(f"{table.name}: no installed modality reads this kind of data.")
+
+
+def fitted_modality(raw: RawData, kind: str | None = None) -> Modality:
+    """A modality with its default options, fitted on this data alone."""
+    modality = catalog().find("modality", kind or detect_kind(raw.tables[0])).load()()
+    modality.fit(raw.tables)
+    return modality
+
+
+def load_domain(data: str, columns: Columns | None = None, kind: str | None = None) -> Domain:
+    """DATA on its own, with no source whose columns it must match."""
+    raw = read_raw(data, columns)
+    return Domain.of(raw, fitted_modality(raw, kind))

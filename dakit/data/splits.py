@@ -1,20 +1,19 @@
 """Divides a source into training and validation rows."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from dakit.data.columns import missing_column
 from dakit.data.domain import Domain
-from dakit.data.labels import Classes, label_key
 from dakit.interfaces.rows import Rows
+from dakit.interfaces.task import Task
 from dakit.utils.errors import UserError
 
-HELD_OUT_SHARE = 0.1
-MAX_CLASSES = 1000
+# With fewer distinct rows, each is a case that recurs, and holding one out would lose that case.
+_FEWEST_DISTINCT = 10
 
 
 @dataclass(frozen=True)
@@ -29,75 +28,93 @@ class Labelled:
 
 
 @dataclass(frozen=True)
+class Budget:
+    """How the source is divided."""
+
+    seed: int = 0
+    validation_share: float = 0.1
+    max_rows: int | None = None
+    max_validation_rows: int | None = None
+
+
+@dataclass(frozen=True)
 class Source:
     """The rows of one or more labelled domains, end to end."""
 
     training: Labelled
     validation: Labelled
-    classes: Classes
+    task: Task
+    """Fitted on the training labels."""
     sizes: Sequence[int]
     """The number of training rows from each domain."""
 
     @classmethod
     def of(
-        cls,
-        domains: Sequence[Domain],
-        validation: Domain | None,
-        seed: int,
-        max_rows: int | None,
-        max_validation_rows: int | None = None,
+        cls, domains: Sequence[Domain], validation: Domain | None, task: Task, budget: Budget
     ) -> Self:
-        """Validates on `validation`, else on each domain's `dev`, `test` or held-out tenth."""
-        parts = [_divide(domain, validation is None, seed, max_rows) for domain in domains]
+        """Validates on `validation`, else on each domain's `dev`, `test` or held-out share."""
+        parts = [_divide(domain, validation is None, task, budget) for domain in domains]
         training, held_out = (list(side) for side in zip(*parts, strict=True))
         held_out = held_out if validation is None else [_labelled(validation)]
-        classes, name = Classes.of(x for part in training for x in part.labels), domains[0].name
-        if not 2 <= len(classes) <= MAX_CLASSES:
-            found = "one class" if len(classes) == 1 else f"{len(classes)} classes"
-            raise UserError(
-                f"{name}: a source needs 2 to {MAX_CLASSES} classes, and this has {found}, "
-                f"such as {classes.names[0]!r}. Is --label-column right?"
-            )
+        name, joined = domains[0].name, Labelled.join(training)
+        try:
+            task.fit(joined.labels)
+        except UserError as error:
+            raise UserError(f"{name}: {error}") from error
         if not any(held_out):
             raise UserError(f"{name} is too small to hold rows out. Give --validation DATA.")
         for part in held_out:
-            for label in Classes.of(x for x in part.labels if x not in classes).names:
-                raise UserError(
-                    f"{part.name}: the validation label {label!r} is in no training row. "
-                    "Correct it, or rename it with data.source_labels."
-                )
-        share = max_validation_rows and -(-max_validation_rows // len(held_out))
-        held_out = [part.sample(share, seed) for part in held_out]
-        return cls(Labelled.join(training), Labelled.join(held_out), classes, [*map(len, training)])
+            for label in dict.fromkeys(part.labels):
+                if problem := task.problem_with(label):
+                    raise UserError(
+                        f"{part.name}: the validation label {label[:40]!r} {problem}. "
+                        "Correct it, or rename it with data.source_labels."
+                    )
+        most = budget.max_validation_rows
+        held_out = [part.sample(most and -(-most // len(parts)), budget.seed) for part in held_out]
+        return cls(joined, Labelled.join(held_out), task, [*map(len, training)])
 
 
 def _labelled(domain: Domain) -> Domain:
     if not domain:
         raise UserError(f"There is no usable row in {domain.summary()}.")
     if not any(domain.labels):
-        raise missing_column("label", domain.table, domain.name)
+        raise domain.no_labels()
     return domain.labelled()
 
 
-def _divide(domain: Domain, hold: bool, seed: int, max_rows: int | None) -> tuple[Domain, Domain]:
+def _divide(domain: Domain, hold: bool, task: Task, budget: Budget) -> tuple[Domain, Domain]:
     domain = _labelled(domain)
-    training = domain.split("train").sample(max_rows, seed)
+    training = domain.split("train").sample(budget.max_rows, budget.seed)
     if not training:
         raise UserError(f"{domain.name}: no labelled row is in a file named `train`.")
     held_out = domain.split("dev") or domain.split("test")
-    return _hold_out(training, seed) if hold and not held_out else (training, held_out)
+    return _hold_out(training, task, budget) if hold and not held_out else (training, held_out)
 
 
-def _hold_out(domain: Domain, seed: int) -> tuple[Domain, Domain]:
-    """A stratified tenth, with all rows of one text on one side."""
-    rows_of_text: dict[object, list[int]] = defaultdict(list)
-    for row, text in enumerate(domain.rows.texts or range(len(domain))):
-        rows_of_text[text].append(row)
-    texts_of_label: dict[str, list[list[int]]] = defaultdict(list)
-    for rows in rows_of_text.values():
-        texts_of_label[label_key(domain.labels[rows[0]])].append(rows)
-    random, held = np.random.default_rng(seed), set[int]()
-    for texts in texts_of_label.values():
-        count = min(max(round(len(texts) * HELD_OUT_SHARE), 1), len(texts) - 1)
-        held.update(row for text in random.permutation(len(texts))[:count] for row in texts[text])
+def _hold_out(domain: Domain, task: Task, budget: Budget) -> tuple[Domain, Domain]:
+    """A stratified share, with all copies of a row on one side and no class's last rows in it."""
+    strata, by_stratum = task.strata(domain.labels), defaultdict(list)
+    for copies in _duplicates(domain.rows):
+        by_stratum[strata[copies[0]]].append(copies)
+    random, held, left = np.random.default_rng(budget.seed), set[int](), Counter(strata)
+    for groups in by_stratum.values():
+        wanted = min(max(round(len(groups) * budget.validation_share), 1), len(groups) - 1)
+        for group in random.permutation(len(groups)):
+            if not wanted:
+                break
+            taken = Counter(strata[row] for row in groups[group])
+            if all(2 * count <= left[stratum] for stratum, count in taken.items()):
+                held.update(groups[group])
+                left.subtract(taken)
+                wanted -= 1
     return domain.take([i for i in range(len(domain)) if i not in held]), domain.take(sorted(held))
+
+
+def _duplicates(rows: Rows) -> list[list[int]]:
+    groups: dict[object, list[int]] = defaultdict(list)
+    for row, content in enumerate(rows.contents()):
+        groups[content].append(row)
+    if len(groups) < _FEWEST_DISTINCT and not rows.texts:
+        return [[row] for row in range(len(rows))]
+    return list(groups.values())

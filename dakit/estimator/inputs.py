@@ -1,7 +1,9 @@
-"""Turns Python objects into domains, by the same rules as files, and files into such objects."""
+"""Turns Python objects into raw data, and files into such objects."""
 
 import logging
-from os import PathLike
+from collections.abc import Sequence
+from dataclasses import asdict
+from os import PathLike, fspath
 from typing import Any
 
 import numpy as np
@@ -10,48 +12,63 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_array
 
-from dakit.data.columns import Columns, column_key
-from dakit.data.domain import Domain
-from dakit.data.loading import load_domain
-from dakit.data.tables import Table, to_domain
+from dakit.data.columns import Columns
+from dakit.data.domain import Domain, unify_spellings
+from dakit.data.loading import fitted_modality, read_raw
+from dakit.data.raw import RawData
+from dakit.interfaces.modality import Modality, Table
 from dakit.interfaces.reader import Matrix
-from dakit.interfaces.rows import Kind
+from dakit.registry.catalog import catalog
 from dakit.utils.errors import UserError
-from dakit.utils.spreadsheet import cell_text
 
 log = logging.getLogger(__name__)
 
 
-def text_table(X: Any, columns: Columns) -> pd.DataFrame | None:
-    """X as a table of strings, if it holds texts."""
+def is_matrix(X: Any) -> bool:
+    """Whether X is known by the places of its numbers, and not by names or as a list of texts."""
     if isinstance(X, str):
         raise UserError("Expected a list of texts, not one string.")
     if isinstance(X, pd.DataFrame):
-        if len(X.columns) == 1 and pd.api.types.is_string_dtype(X.iloc[:, 0]):
-            X = X.set_axis(["text"], axis=1)
-        if columns.find("text", X, "X") is None:
-            return None
-        roles = [columns.find(role, X, "X") for role in ("text", "aspect", "start", "end")]
-        return X[[name for name in roles if name is not None]].map(cell_text).reset_index(drop=True)
+        unnamed = not any(isinstance(name, str) for name in X.columns)
+        return unnamed and all(map(pd.api.types.is_numeric_dtype, X.dtypes))
     flat = isinstance(X, list | tuple) or (not issparse(X) and getattr(X, "ndim", 0) == 1)
-    if flat and any(isinstance(item, str) for item in X):
-        return pd.DataFrame({"text": list(map(cell_text, X))})
-    return None
+    return not (flat and any(isinstance(item, str | PathLike) for item in X))
 
 
-def as_domain(name: str, X: Any, labels: Any, columns: Columns, kind: Kind | None) -> Domain:
-    """A label column beside texts is ignored: only `labels` count."""
-    cells = None if labels is None else list(map(cell_text, labels))
-    if (table := text_table(X, columns)) is not None:
-        if cells is not None:
-            if len(cells) != len(table):
-                raise UserError(f"{name} has {len(table)} rows, and there are {len(cells)} labels.")
-            table["label"] = cells
-        return to_domain(name, [Table(name, "train", table)], columns, kind)
-    values = check_array(X, accept_sparse="csr", dtype=np.float32, input_name=name)
-    named = isinstance(X, pd.DataFrame) and all(isinstance(column, str) for column in X.columns)
-    matrix = Matrix(values, cells, tuple(map(column_key, X.columns)) if named else ())
-    return to_domain(name, [Table.of(name, "train", matrix)], columns, kind)
+def as_raw(
+    name: str,
+    X: Any,
+    labels: Sequence[str] | None = None,
+    columns: Columns | None = None,
+    modality: Modality | None = None,
+) -> RawData:
+    """X's own label column, if it has one, is never a label. `modality` is the source's."""
+    if is_matrix(X):
+        checks = {"accept_sparse": "csr", "ensure_all_finite": "allow-nan", "input_name": name}
+        values = check_array(X, dtype=np.float32, **checks)
+        cells = pd.DataFrame(index=range(values.shape[0]))
+        table = Table(name, cells, Matrix(values, states_width=True))
+    else:
+        table = _named_table(name, X, columns or Columns(), modality)
+    if labels is not None and len(labels) != len(table):
+        raise UserError(f"{name} has {len(table)} rows, and there are {len(labels)} labels.")
+    given = [""] * len(table) if labels is None else labels
+    return RawData(name, [table], table.cells, given, ["train"] * len(table), exact_labels=True)
+
+
+def _named_table(name: str, X: Any, columns: Columns, modality: Modality | None) -> Table:
+    """A lone column of strings needs no name: it takes that of the first modality that it suits."""
+    if not isinstance(X, pd.DataFrame):
+        X = pd.DataFrame([fspath(x) if isinstance(x, PathLike) else x for x in X], dtype=object)
+    elif len(X.columns) > 1 or not pd.api.types.is_string_dtype(X.iloc[:, 0]):
+        return Table(name, X.reset_index(drop=True), aliases=asdict(columns))
+    cells = X.reset_index(drop=True)
+    for candidate in [modality] if modality else catalog().ranked("modality").values():
+        if len(candidate.roles) == 1:
+            table = Table(name, cells.set_axis(list(candidate.roles), axis=1))
+            if modality or candidate.suits(table):
+                return table
+    return Table(name, cells)
 
 
 def read(
@@ -60,23 +77,40 @@ def read(
     text_column: str | None = None,
     label_column: str | None = None,
     aspect_column: str | None = None,
+    image_column: str | None = None,
+    format: str | None = None,
 ) -> tuple[Any, NDArray[Any] | None]:
-    """The usable rows of a file, folder or public set, as X and y for `DomainAdapter`.
+    """Read the usable rows of a file, folder or public set, as the commands do.
 
-    y is None if there are no labels; an unlabelled row among labelled ones has an empty string.
+    Parameters
+    ----------
+    data
+        A file, a folder, or the name of a public set.
+    text_column, label_column, aspect_column, image_column
+        Another name for that column.
+    format
+        The format of files whose ending does not tell it.
+
+    Returns
+    -------
+    X, y
+        The input of an estimator's `fit`. y holds strings, each label in one spelling. It is None
+        if no row has a label; an unlabelled row among labelled ones has an empty string.
+
+    Examples
+    --------
+    >>> X, y = dakit.read("examples/demo/cafes.csv")
+    >>> list(X.columns)
+    ['text', 'aspect', 'start', 'end']
     """
-    names = ([name] if name else [] for name in (text_column, label_column, aspect_column))
-    domain = load_domain(str(data), Columns(*names))
+    names = text_column, label_column, aspect_column, image_column
+    columns = Columns(*([name] if name else [] for name in names))
+    raw = read_raw(str(data), columns, format)
+    modality = fitted_modality(raw)
+    columns.check_found(raw.cells.columns, modality.roles)
+    reading = modality.read(raw.tables)
+    (domain,) = unify_spellings([Domain.from_reading(raw, modality, reading)])
     if domain.remarks():
         log.warning("%s", domain.summary())
-    rows, labels = domain.rows, np.array(domain.labels) if any(domain.labels) else None
-    if rows.features is not None:
-        named = rows.feature_names
-        return pd.DataFrame(rows.features, columns=named) if named else rows.features, labels
-    X = pd.DataFrame({"text": rows.texts})
-    if rows.aspects:
-        X["aspect"] = [
-            text[slice(*span)] for text, span in zip(rows.texts, rows.aspects, strict=True)
-        ]
-        X[["start", "end"]] = rows.aspects
-    return X, labels
+    labels = np.array(domain.labels) if any(domain.labels) else None
+    return modality.as_python(raw.tables, reading), labels

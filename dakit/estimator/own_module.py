@@ -1,9 +1,8 @@
 """Lets a user's `torch.nn.Module` stand where a recipe names its encoder."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from copy import deepcopy
+from dataclasses import dataclass
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -13,62 +12,56 @@ from torch import nn
 from dakit.interfaces.batch import Batch, Segments
 from dakit.interfaces.network import Encoder, Encoding, Preprocessor
 from dakit.interfaces.rows import Corpus, Rows
-from dakit.registry.catalog import Entry, Plugin, catalog
-from dakit.utils.errors import UserError
-
-NAME = "module-given-in-python"
-_ENTRY = Entry("encoder", NAME, Plugin("own", "DomainAdapter", ""), f"{__name__}:OwnModule")
-_module: ContextVar[nn.Module] = ContextVar("module")
-
-
-@contextmanager
-def providing(module: nn.Module | None) -> Iterator[None]:
-    """Inside, the name stands for copies of `module`."""
-    if module is None:
-        yield
-        return
-    token = _module.set(module)
-    if _ENTRY not in catalog().entries:
-        catalog().entries.append(_ENTRY)
-    try:
-        yield
-    finally:
-        _module.reset(token)
+from dakit.recipe.specs import ComponentSpec
+from dakit.recipe.validation import Strict
+from dakit.registry.catalog import Entry, Plugin
+from dakit.runs.saving import OWN_ENCODER
 
 
 class _Unscaled(Preprocessor):
     def fit(self, corpus: Corpus) -> None:
-        source = corpus.training[0]
-        self.columns = {"names": source.feature_names, "width": source.features.shape[1]}
+        self.width = corpus.training[0].features.shape[1]
 
     def __call__(self, rows: Rows) -> Batch:
-        values = rows.matched(**self.columns)
-        dense = torch.tensor(values.toarray() if rows.sparse else values)
+        dense = torch.tensor(rows.features.toarray() if rows.sparse else rows.features)
         return Batch(Segments(np.ones(len(rows))), {"values": dense})
 
     def state(self) -> dict[str, Any]:
-        return self.columns
+        return {"width": self.width}
 
     def load_state(self, state: dict[str, Any]) -> None:
-        self.columns = state
+        self.width = state["width"]
 
 
 class OwnModule(Encoder):
-    """The module given to `DomainAdapter`, on unscaled features."""
+    """A copy of the module given to an estimator, on unscaled features."""
 
     kinds = ("features",)
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self._original = [module]  # In a list, so that its weights are not this module's too.
 
     def preprocessor(self) -> Preprocessor:
         return _Unscaled()
 
     def setup(self, preprocessor: _Unscaled) -> None:
-        if (module := _module.get(None)) is None:
-            raise UserError(
-                "This run's encoder is your own module: use dakit.load(RUN, encoder=module)."
-            )
-        self.module, self.input_width = deepcopy(module), preprocessor.columns["width"]
+        self.module, self.input_width = deepcopy(self._original.pop()), preprocessor.width
 
     def forward(self, batch: Batch) -> Encoding:
-        return Encoding(
-            self.module(batch.tokens["values"] + batch.tokens.get("noise", 0)).flatten(1)
-        )
+        values = batch.tokens["values"] + batch.tokens.get("noise", 0)
+        return Encoding(self.module(values).flatten(1))
+
+
+@dataclass(frozen=True)
+class _OwnSpec(ComponentSpec):
+    module: nn.Module
+
+    def build(self) -> OwnModule:
+        return OwnModule(self.module)
+
+
+def spec_for(module: nn.Module) -> ComponentSpec:
+    plugin = Plugin("own", "dakit-toolkit", version("dakit-toolkit"))
+    entry = Entry("encoder", OWN_ENCODER, plugin, f"{__name__}:OwnModule")
+    return _OwnSpec(OWN_ENCODER, entry, Strict(), module)

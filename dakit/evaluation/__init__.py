@@ -1,1 +1,1 @@
-"""Scores and comparisons. Only this package reads target labels."""
+"""Scores, verdicts and prediction tables. Target labels are read here, after training."""

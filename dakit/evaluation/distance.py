@@ -1,18 +1,24 @@
 """The proxy A-distance: how well a linear classifier tells two domains' features apart."""
 
 import warnings
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from dakit.evaluation.inspection import sample_ids
 from dakit.interfaces.rows import Rows
 from dakit.training.model import Model
 
 _MOST_ROWS = 1000
 _PENALTIES = 10.0 ** np.arange(-5, 5)
+
+
+def sample_ids(rows: int, most: int) -> list[int]:
+    """A fixed sample of row numbers."""
+    return np.random.default_rng(0).permutation(rows)[:most].tolist()
 
 
 def proxy_a_distance(source: NDArray[Any], target: NDArray[Any]) -> float:
@@ -35,19 +41,25 @@ def proxy_a_distance(source: NDArray[Any], target: NDArray[Any]) -> float:
     return float(2 * (1 - 2 * error))
 
 
-def domain_distances(model: Model, source: Rows, target: Rows) -> dict[str, float]:
-    """On the features and, where there are any, on the mean domain-specific token state."""
-    ours, theirs = _representations(model, source), _representations(model, target)
+def domain_distances(
+    model: Model, source: Rows, target: Rows, streams: Sequence[str]
+) -> dict[str, float]:
+    """The distance on the features, and on each row's mean of each named token stream."""
+    ours, theirs = (
+        _representations(model, rows, rows is target, streams) for rows in (source, target)
+    )
     return {f"distance_{name}": proxy_a_distance(ours[name], theirs[name]) for name in ours}
 
 
-def _representations(model: Model, rows: Rows) -> dict[str, NDArray[Any]]:
-    sample = rows.take(sample_ids(len(rows), _MOST_ROWS))
-    found: dict[str, list[torch.Tensor]] = {}
-    for batch in model.batches(sample):
+def _representations(
+    model: Model, rows: Rows, in_target: bool, streams: Sequence[str]
+) -> dict[str, NDArray[Any]]:
+    """An encoder that lacks a stream is measured on its main one."""
+    found: dict[str, list[torch.Tensor]] = defaultdict(list)
+    for batch in model.batches(rows.take(sample_ids(len(rows), _MOST_ROWS)), in_target):
         for view in model.networks[0].views(batch):
-            found.setdefault("features", []).append(view.features)
-            if "states" in view.encoding.tokens:
-                specific = view.batch.layout.mean(view.encoding.specific)
-                found.setdefault("specific", []).append(specific)
+            tokens = view.encoding.tokens
+            found["features"].append(view.features)
+            for name in set(streams) - {"features"} if "states" in tokens else ():
+                found[name].append(view.batch.layout.mean(tokens.get(name, tokens["states"])))
     return {name: torch.cat(chunks).cpu().numpy() for name, chunks in found.items()}

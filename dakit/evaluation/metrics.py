@@ -1,55 +1,83 @@
-"""Scores a domain's predictions."""
+"""Scores a domain's predictions, and describes them without labels."""
 
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dakit.data.domain import Domain
-from dakit.data.labels import Classes
-from dakit.utils.scores import accuracy, macro_f1
+from dakit.interfaces.task import Task
 
 COLLAPSE_SHARE = 0.99
-_ROWS_TO_JUDGE_COLLAPSE = 20
+ROWS_TO_JUDGE = 20
+CONSTANT = "majority_"
+"""The prefix of the scores of the best constant prediction."""
 
 
-def score(cells: Sequence[str], probabilities: NDArray[Any], classes: Classes) -> dict[str, Any]:
-    """On the labelled rows. A label that the model lacks counts as a miss."""
-    labelled = np.array([bool(label) for label in cells])
-    labels = list(filter(None, cells))
-    classes = classes.including(labels)
-    true, predicted = np.array(classes.numbers(labels)), probabilities[labelled].argmax(1)
-    scores: dict[str, Any] = {
-        "accuracy": accuracy(true, predicted),
-        "macro_f1": macro_f1(true, predicted),
-    }
-    if classes.ratings:
-        errors = np.take(classes.ratings, true) - np.take(classes.ratings, predicted)
-        scores["rmse"] = float(np.sqrt(np.mean(errors**2)))
-    majority = np.full_like(true, np.bincount(true).argmax())
-    return scores | {
-        "majority_accuracy": accuracy(true, majority),
-        "majority_macro_f1": macro_f1(true, majority),
-        "rows": len(true),
-    }
+class Measure(NamedTuple):
+    """How a score is shown."""
+
+    title: str
+    percent: bool = False
+    higher_is_better: bool = True
+
+    def text(self, value: float) -> str:
+        return f"{value:.1%}" if self.percent else f"{value:,.3f}"
 
 
-def collapsed_to(probabilities: NDArray[Any], classes: Classes) -> str | None:
-    """The class that nearly every row is given, if there is one. Needs no labels."""
-    counts = np.bincount(probabilities.argmax(1), minlength=1)
-    if counts.sum() >= _ROWS_TO_JUDGE_COLLAPSE and counts.max() >= COLLAPSE_SHARE * counts.sum():
-        return classes.names[counts.argmax()]
-    return None
+_MEASURES = {
+    "accuracy": Measure("accuracy", percent=True),
+    "macro_f1": Measure("macro-F1", percent=True),
+    "rmse": Measure("RMSE", higher_is_better=False),
+    "mae": Measure("MAE", higher_is_better=False),
+    "r2": Measure("R2"),
+}
 
 
-def unknown_labels(domain: Domain, classes: Classes) -> str | None:
-    """A sentence that names the domain's labels that are none of the classes."""
-    unknown = [(name, n) for name, n in domain.label_counts().items() if name not in classes]
-    if not unknown:
+def measure(name: str) -> Measure:
+    return _MEASURES.get(name, Measure(name))
+
+
+def score(labels: Sequence[str], outputs: NDArray[Any], task: Task) -> dict[str, Any]:
+    """The task's scores on the labelled rows."""
+    labelled = np.array([bool(label) for label in labels])
+    return task.score(list(filter(None, labels)), outputs[labelled]) | {"rows": int(labelled.sum())}
+
+
+def score_table(blocks: dict[str, dict[str, Any]]) -> list[list[str]]:
+    """A header, then each block's scores above those of the best constant prediction."""
+    keys = dict.fromkeys(key for scores in blocks.values() for key in scores)
+    names = [key for key in keys if key != "rows" and not key.startswith(CONSTANT)]
+
+    def cells(scores: dict[str, Any], prefix: str = "") -> list[str]:
+        return [measure(n).text(scores[prefix + n]) if prefix + n in scores else "" for n in names]
+
+    rows = [["", "rows", *(measure(name).title for name in names)]]
+    for title, scores in blocks.items():
+        constant = "  majority class" if "accuracy" in scores else "  best constant"
+        rows += [
+            [title, f"{scores['rows']:,}", *cells(scores)],
+            [constant, "", *cells(scores, CONSTANT)],
+        ]
+    return rows
+
+
+def collapsed_to(outputs: NDArray[Any], task: Task) -> str | None:
+    """The prediction that nearly every row is given, if there is one. Needs no labels."""
+    if len(outputs) < ROWS_TO_JUDGE:
         return None
-    listed = ", ".join(f"{name[:30]!r} ({count:,} rows)" for name, count in unknown[:8])
-    return (
-        f"{domain.name} has labels that the source lacks: {listed}. They count as misses. The "
-        f"source has {', '.join(classes.names[:12])}; data.target_labels can rename them."
-    )
+    ((prediction, count),) = Counter(task.columns(outputs)["prediction"]).most_common(1)
+    return str(prediction) if count >= COLLAPSE_SHARE * len(outputs) else None
+
+
+def summarise(outputs: NDArray[Any], source_labels: Sequence[str], task: Task) -> dict[str, Any]:
+    """What a verdict needs to know of the predictions. It reveals no row."""
+    if not task.has_classes:
+        return {}
+    return {
+        "classes": list(task.classes),
+        "source_counts": np.bincount(task.encode(source_labels), minlength=task.width).tolist(),
+        "predicted_counts": np.bincount(outputs.argmax(1), minlength=task.width).tolist(),
+        "confidence": float(outputs.max(1).mean()),
+    }

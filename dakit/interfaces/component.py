@@ -8,6 +8,8 @@ class Component:
 
     spec: dict[str, Any]
     """The `type` and options that it was built from, if a recipe built it."""
+    needs_classes = False
+    """If so, a task without classes, such as regression, is refused before training."""
 
     def identity(self) -> dict[str, str]:
         """A revision or digest for each input besides the options, such as a model or a file.

@@ -93,6 +93,8 @@ class Modality(Component, ABC):
     """Of the modalities that suit a table, the one with the highest priority reads it."""
     unlabelled: Collection[str] = ()
     """Labels that by this kind's convention stand for no label, unless a label map keeps them."""
+    pictures: ClassVar[Collection[str]] = ("image",)
+    """The titles under which `show` gives an image. Any other value is shown as text."""
 
     @abstractmethod
     def suits(self, table: Table) -> bool:

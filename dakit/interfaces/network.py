@@ -1,8 +1,9 @@
 """The interfaces of the parts that make a prediction."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -10,7 +11,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dakit.interfaces import processes
 from dakit.interfaces.batch import Batch
 from dakit.interfaces.component import Component
 from dakit.interfaces.rows import Corpus, Rows
@@ -55,14 +55,8 @@ class Encoding:
     tokens: dict[str, Tensor] = field(default_factory=dict)
     """Streams, [tokens, width], and weights for reports, [tokens], in the batch's layout.
 
-    The main stream is `states`. An encoder that sets domain-specific content apart puts it in
-    `specific`.
+    The main stream is `states`.
     """
-
-    @property
-    def specific(self) -> Tensor:
-        """The stream that holds what is particular to a domain."""
-        return self.tokens.get("specific", self.tokens["states"])
 
 
 class Encoder(Component, nn.Module, ABC):
@@ -161,6 +155,12 @@ class View:
         return first, rest
 
 
+ENCODE: ContextVar[Callable[[Encoder, Batch], Encoding]] = ContextVar(
+    "encode", default=lambda encoder, batch: encoder(batch)
+)
+"""How inference calls an encoder. A run on several processes divides the rows among them."""
+
+
 class Network(nn.Module):
     """An encoder, its transforms, its heads and their calibrations, applied in that order."""
 
@@ -197,7 +197,7 @@ class Network(nn.Module):
     def encode(self, batch: Batch) -> Tensor:
         """The encoder's own features for any number of rows, without dropout or gradients."""
         with self.evaluating(), torch.no_grad():
-            return torch.cat([processes.encode(self.encoder, p).features for p in batch.chunks()])
+            return torch.cat([ENCODE.get()(self.encoder, p).features for p in batch.chunks()])
 
     @contextmanager
     def evaluating(self) -> Iterator[None]:
@@ -214,7 +214,7 @@ class Network(nn.Module):
         with self.evaluating():
             for part in batch.chunks():
                 with torch.no_grad():
-                    view = self.classify(part, processes.encode(self.encoder, part))
+                    view = self.classify(part, ENCODE.get()(self.encoder, part))
                 yield view
 
     def infer(self, batch: Batch, tokens: bool = False) -> View:

@@ -10,18 +10,8 @@ from torch import Tensor, nn
 
 from dakit.interfaces.component import Component
 from dakit.interfaces.network import Network, View
-from dakit.interfaces.step import Progress, TrainingData
+from dakit.interfaces.step import TrainingData
 from dakit.interfaces.terms import Term
-
-
-class Schedule(Component, ABC):
-    """A number that changes as a stage goes on."""
-
-    warmup: float = 0.0
-    """The epochs until it is at full strength. Selection waits for them."""
-
-    @abstractmethod
-    def __call__(self, progress: Progress) -> float: ...
 
 
 class Optimizer(Component, ABC):
@@ -59,6 +49,7 @@ class Candidate:
     predictor: Predictor
     data: TrainingData
     peers: Sequence["Candidate"] = ()
+    epoch: int = 0
 
     @cached_property
     def validation(self) -> View:

@@ -1,33 +1,34 @@
 """A domain's inputs, without labels: all that preprocessors and the trainer see of a target."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, pairwise
-from typing import Any, Literal, Self, get_args
+from typing import Any, Self
+
+import numpy as np
 
 from dakit.utils.digest import digest
-from dakit.utils.errors import UserError
 
-Kind = Literal["aspects", "documents", "features"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
 Span = tuple[int, int]
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    texts: tuple[str, ...] = ()
-    aspects: tuple[Span, ...] = ()
-    """The characters of the aspect that each row asks about. Documents have none."""
-    mentions: tuple[tuple[Span, ...], ...] = ()
-    """Every aspect in each row's text, the asked one included."""
-    features: Any = None
-    """In place of texts: a float32 array or CSR matrix, [rows, width]."""
-    feature_names: tuple[str, ...] = ()
+    """Named columns with one entry a row, as a modality made them."""
+
+    kind: str
+    columns: Mapping[str, Any]
+    """Each is a tuple of plain data, an array or a CSR matrix. The first is the rows' content:
+    rows that are equal in it are duplicates, and are never split between training and validation.
+    """
+    about: Mapping[str, Any] = field(default_factory=dict)
+    """Plain data that holds for all the rows."""
 
     def __len__(self) -> int:
-        return len(self.texts) if self.features is None else self.features.shape[0]
+        first = next(iter(self.columns.values()))
+        return first.shape[0] if hasattr(first, "shape") else len(first)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Rows) and self.fingerprint == other.fingerprint
@@ -36,36 +37,53 @@ class Rows:
         return hash(self.fingerprint)
 
     @property
-    def kind(self) -> Kind:
-        return (
-            "features" if self.features is not None else "aspects" if self.aspects else "documents"
-        )
+    def texts(self) -> tuple[str, ...]:
+        return self.columns.get("texts", ())
+
+    @property
+    def aspects(self) -> tuple[Span, ...]:
+        """The characters of the text that each row asks about, if it asks about some."""
+        return self.columns.get("aspects", ())
+
+    @property
+    def mentions(self) -> tuple[tuple[Span, ...], ...]:
+        """Every aspect in each row's text, the asked one included."""
+        return self.columns.get("mentions", ())
+
+    @property
+    def features(self) -> Any:
+        """A float32 array or CSR matrix, [rows, width]; or None."""
+        return self.columns.get("features")
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple(self.about.get("feature_names", ()))
 
     @property
     def sparse(self) -> bool:
-        return hasattr(self.features, "indptr")
+        return _is_sparse(self.features)
 
     @cached_property
     def fingerprint(self) -> str:
-        if (x := self.features) is None:
-            return digest(self.texts, self.aspects, self.mentions)
-        arrays = (x.indptr, x.indices, x.data) if self.sparse else (x,)
-        hashes = [hashlib.sha256(array.tobytes()).hexdigest() for array in arrays]
-        return digest(hashes, x.shape, self.feature_names)
+        columns = {name: _plain(column) for name, column in self.columns.items()}
+        return digest(self.kind, columns, dict(self.about))
 
-    def contents(self) -> Sequence[str | bytes]:
-        """Something for each row that is equal where texts, or features, are."""
-        if (x := self.features) is None:
-            return self.texts
-        if not self.sparse:
-            return [row.tobytes() for row in x]
-        return [x.indices[a:b].tobytes() + x.data[a:b].tobytes() for a, b in pairwise(x.indptr)]
+    def contents(self) -> Sequence[Hashable]:
+        """A value for each row that is equal where rows are duplicates."""
+        first = next(iter(self.columns.values()))
+        if _is_sparse(first):
+            spans = pairwise(first.indptr)
+            return [first.indices[a:b].tobytes() + first.data[a:b].tobytes() for a, b in spans]
+        return [row.tobytes() for row in first] if _is_numeric(first) else list(first)
 
     def take(self, ids: Sequence[int]) -> Self:
-        if self.features is not None:
-            return type(self)(features=self.features[list(ids)], feature_names=self.feature_names)
-        fields: Any = (self.texts, self.aspects, self.mentions)
-        return type(self)(*(field and tuple(field[i] for i in ids) for field in fields))
+        """The given rows, in that order."""
+        places = np.asarray(ids, np.int64)
+        columns = {
+            name: column[places] if hasattr(column, "shape") else tuple(column[i] for i in ids)
+            for name, column in self.columns.items()
+        }
+        return replace(self, columns=columns)
 
     def chunks(self, size: int) -> Iterator[Self]:
         """Consecutive parts of at most `size` rows."""
@@ -75,39 +93,34 @@ class Rows:
     @classmethod
     def join(cls, parts: Sequence["Rows"]) -> "Rows":
         """The rows of all the parts, in order."""
-        if parts[0].features is None:
-            fields: Any = zip(*((p.texts, p.aspects, p.mentions) for p in parts), strict=True)
-            joined: Any = [tuple(chain(*field)) for field in fields]
-            return cls(*joined)
-        import numpy as np
+        first = parts[0]
+        if len(parts) == 1:
+            return first
+        columns = {name: _joined([part.columns[name] for part in parts]) for name in first.columns}
+        return replace(first, columns=columns)
+
+
+def _is_sparse(column: Any) -> bool:
+    return hasattr(column, "indptr")
+
+
+def _is_numeric(column: Any) -> bool:
+    return isinstance(column, np.ndarray) and column.dtype != object
+
+
+def _plain(column: Any) -> Any:
+    if not (_is_sparse(column) or _is_numeric(column)):
+        return list(column)
+    arrays = (column.indptr, column.indices, column.data) if _is_sparse(column) else (column,)
+    return column.shape, [hashlib.sha256(np.ascontiguousarray(a).data).hexdigest() for a in arrays]
+
+
+def _joined(parts: Sequence[Any]) -> Any:
+    if any(map(_is_sparse, parts)):
         import scipy.sparse
 
-        width, names = max(part.features.shape[1] for part in parts), parts[0].feature_names
-        width = width if parts[0].sparse else parts[0].features.shape[1]
-        matrices = [part.matched(names, width) for part in parts]
-        if any(part.sparse for part in parts):
-            return cls(features=scipy.sparse.vstack(list(map(scipy.sparse.csr_array, matrices))))
-        return cls(features=np.concatenate(matrices), feature_names=names)
-
-    def matched(self, names: Sequence[str], width: int) -> Any:
-        """The features in another set's columns: by name where both have names, else by place.
-
-        A sparse file does not state its width, so its columns are cut or filled with zeros.
-        """
-        if names and self.feature_names:
-            places = {name: place for place, name in enumerate(self.feature_names)}
-            for name in sorted(set(names) - set(places)):
-                raise UserError(f"The source has a feature column {name!r}, and these rows do not.")
-            return self.features[:, [places[name] for name in names]]
-        if self.features.shape[1] == width:
-            return self.features
-        if not self.sparse:
-            raise UserError(
-                f"The source has {width} features, and these rows {self.features.shape[1]}."
-            )
-        resized = self.features.copy()
-        resized.resize(len(self), width)
-        return resized
+        return scipy.sparse.vstack(list(map(scipy.sparse.csr_array, parts)))
+    return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else tuple(chain(*parts))
 
 
 @dataclass(frozen=True)
@@ -120,5 +133,3 @@ class Corpus:
     """Rows that will be predicted. Look their words up, and learn nothing from them."""
     background: Sequence[Rows] = ()
     """The recipe's `data.corpus`: texts from which to learn in place of `training`."""
-    made_up: bool = False
-    """True in a check. Stand in for anything that would need a download or take long."""

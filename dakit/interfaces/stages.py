@@ -87,8 +87,6 @@ class Stage(Component, metaclass=ABCMeta):
     """One step of a fit. An option typed `Stage` or `list[Stage]` takes other stages."""
 
     uses_target = True
-    needs_classes = False
-    """If so, a task without classes is refused before training."""
 
     @abstractmethod
     def run(self, state: State) -> State:
@@ -121,6 +119,9 @@ class Fitted(Stage, nn.Module):
 
 class Transform(Fitted):
     """A map of features between the encoder and the heads, fitted on both domains."""
+
+    moves_source = True
+    """If not, it only maps the target onto the source, and may follow the training of the heads."""
 
     @abstractmethod
     def fit(self, features: Features) -> None: ...

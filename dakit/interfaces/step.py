@@ -1,5 +1,6 @@
 """What a term is told before training and at each step."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,9 +8,13 @@ from functools import cached_property
 from torch import Tensor
 
 from dakit.interfaces.batch import Batch
+from dakit.interfaces.component import Component
 from dakit.interfaces.network import Head, Network, View
 from dakit.interfaces.rows import Corpus
+from dakit.interfaces.task import Task
 from dakit.utils.errors import UserError
+
+NEEDS_CLASSES = "classes, and this task has none"
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,16 @@ class Progress:
         return self.epoch / self.epochs
 
 
+class Schedule(Component, ABC):
+    """A number that changes as a stage goes on."""
+
+    warmup: float = 0.0
+    """The epochs until it is at full strength. Selection waits for them."""
+
+    @abstractmethod
+    def __call__(self, progress: Progress) -> float: ...
+
+
 @dataclass(frozen=True)
 class TrainingData:
     """All the rows of a run, as tensors. There is no field for target labels."""
@@ -47,6 +62,13 @@ class TrainingData:
     class_names: Sequence[str] = ()
     corpus: Corpus = field(default_factory=lambda: Corpus(()))
     """Its `training` holds the source and the target as they were read."""
+    task: Task | None = None
+    """The fitted task. Only the synthetic data of a component's check has none."""
+
+    @property
+    def outputs(self) -> int:
+        """How many numbers a head gives for a row."""
+        return self.task.width if self.task else self.classes
 
 
 @dataclass(frozen=True)
@@ -61,6 +83,9 @@ class Setup:
     batch_size: int
     new_head: Callable[[], Head]
     """Builds one more head of the recipe's type."""
+    trained: bool = True
+    """Whether an earlier stage has trained the network."""
+    epochs: int = 1
 
     @property
     def features(self) -> int:
@@ -68,6 +93,7 @@ class Setup:
 
     @property
     def classes(self) -> int:
+        self.require(self.data.classes, NEEDS_CLASSES)
         return self.data.classes
 
     def require(self, met: object, what: str) -> None:
@@ -83,7 +109,7 @@ class Step:
     both: View
     """The source rows, then the target rows, from one forward pass."""
     labels: Tensor
-    """The source rows' classes."""
+    """The source rows' labels: class numbers or, in regression, standardised values."""
     progress: Progress
     network: Network
     """Call it to run another batch through this group."""
@@ -109,4 +135,4 @@ class Step:
 
     def log(self, name: str, value: Tensor) -> None:
         """Add a scalar to the history, beside the term's value."""
-        self.logged[name] = value.detach()
+        self.logged[name] = value.detach().to(self.labels.device, non_blocking=True)

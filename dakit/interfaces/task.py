@@ -21,6 +21,10 @@ class Task(Component, ABC):
     """Of the tasks that suit the source's labels, the one with the highest priority is taken."""
     has_classes: ClassVar[bool] = False
     """Whether `encode` gives class numbers, and the outputs are the classes' probabilities."""
+    measures: ClassVar[Sequence[str]] = ()
+    """The names of the scores that `score` may give."""
+    sample_labels: ClassVar[Sequence[str]] = ("negative", "neutral", "positive")
+    """The labels of the three classes of synthetic rows in a check."""
     classes: Sequence[str] = ()
 
     @abstractmethod
@@ -40,6 +44,10 @@ class Task(Component, ABC):
     def encode(self, labels: Sequence[str]) -> Tensor:
         """The labels as terms and fitted heads receive them, one entry a row."""
 
+    def strata(self, labels: Sequence[str]) -> Sequence[str]:
+        """The group of each row, within which validation rows are drawn."""
+        return labels if self.has_classes else [""] * len(labels)
+
     def combine(self, logits: Tensor, predictor: Callable[[Tensor], Tensor]) -> Tensor:
         """From the heads' [members, rows, width] to the outputs; by default, their mean."""
         return logits.mean(0)
@@ -53,7 +61,7 @@ class Task(Component, ABC):
         """Each measure, and under `majority_MEASURE` what the best constant prediction gets."""
 
     def problem_with(self, label: str) -> str | None:
-        """Why a label cannot be scored, if it cannot."""
+        """Why the model could never predict a label, as in "is not a number"; or None."""
         return None
 
     @abstractmethod

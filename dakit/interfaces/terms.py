@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from dakit.interfaces.component import Component
 from dakit.interfaces.network import Network, View
-from dakit.interfaces.step import Progress, Setup, Step
+from dakit.interfaces.step import Progress, Schedule, Setup, Step
 
 
 class Adversary(nn.Module):
@@ -47,15 +47,19 @@ class Term(Component, nn.Module, ABC):
     """A recipe whose terms all say no is source-only."""
     min_rows = 1
     """The fewest rows a domain on which the loss is defined."""
-    needs_classes = False
-    """If so, a task without classes, such as regression, is refused before training."""
-    needs_trained_network = False
-    """If so, a recipe that starts with it is refused: a stage must train the network first."""
     adversary: Adversary
     """Set it in `setup`, and define the adversary's loss, to have one trained."""
 
     def setup(self, setup: Setup) -> None:
         """Check what the term needs, and build layers and state."""
+
+    def own_adversary(self) -> Adversary | None:
+        """The `adversary`, if `setup` has set one."""
+        return self.adversary if "adversary" in self._modules else None
+
+    def schedules(self) -> list[Schedule]:
+        """The schedules among the term's own options. Selection waits until they have warmed up."""
+        return [value for value in vars(self).values() if isinstance(value, Schedule)]
 
     def before_stage(self) -> None:
         """Slow preparation, which checks and a resumed stage skip. Keep its result in buffers."""

@@ -13,6 +13,7 @@ from dakit.utils.errors import UserError
 MAX_BYTES = 1_000_000
 MAX_VALUES = 20_000
 MAX_DEPTH = 30
+_LABEL_MAPS = ("labels", "source_labels", "target_labels")
 
 
 class Block(dict[str, Any]):
@@ -66,7 +67,7 @@ class _Builder:
     def origin(self, node: yaml.Node) -> str:
         return f"{self.name}, line {node.start_mark.line + 1}"
 
-    def build(self, node: yaml.Node, depth: int = 0) -> Any:
+    def build(self, node: yaml.Node, depth: int = 0, path: tuple[str, ...] = ()) -> Any:
         self.values += 1
         if self.values > MAX_VALUES or depth > MAX_DEPTH:
             raise UserError(
@@ -78,13 +79,16 @@ class _Builder:
         if isinstance(node, yaml.SequenceNode):
             return [self.build(item, depth + 1) for item in node.value]
         if isinstance(node, yaml.MappingNode):
-            return self.block(node, depth)
+            return self.block(node, depth, path)
+        # YAML would read the label `no` as false, and `010` as 8.
+        if len(path) > 1 and path[-2] in _LABEL_MAPS and not node.tag.endswith(":null"):
+            return node.value
         try:
             return node.value if "timestamp" in node.tag else self.loader.construct_object(node)
         except (ValueError, KeyError) as error:
             raise UserError(f"{self.origin(node)}: this value cannot be read ({error}).") from error
 
-    def block(self, node: yaml.MappingNode, depth: int) -> Block:
+    def block(self, node: yaml.MappingNode, depth: int, path: tuple[str, ...]) -> Block:
         block = Block()
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode) or key.tag.endswith("merge"):
@@ -94,15 +98,25 @@ class _Builder:
                     f"{self.origin(key)}: the key {key.value} is a duplicate of the one at "
                     f"{block.origins[key.value]}. Keep one of them."
                 )
-            block.put(key.value, self.build(value, depth + 1), self.origin(key))
+            block.put(
+                key.value,
+                self.build(value, depth + 1, (*path, *_steps(key.value, path))),
+                self.origin(key),
+            )
         return block
 
 
-def parse(text: str, name: str) -> Any:
+def _steps(key: str, path: tuple[str, ...]) -> list[str]:
+    """A key's part of a path. An override's key holds several steps; a label is always one."""
+    return [key] if path and path[-1] in _LABEL_MAPS else key.split(".")
+
+
+def parse(text: str, name: str, key: str = "") -> Any:
+    """`key` is where in a recipe the value will stand, if it is not a whole one."""
     try:
         builder = _Builder(text, name)
         node = builder.loader.get_single_node()
-        return None if node is None else builder.build(node)
+        return None if node is None else builder.build(node, path=tuple(key.split(".")))
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise UserError(f"{name}{line}: this is not valid YAML: {error.problem}") from error

@@ -3,11 +3,11 @@
 import inspect
 from typing import Any
 
-from dakit.interfaces.rows import KINDS
-from dakit.recipe.parts import options_model
-from dakit.recipe.schema import STAGE_KEYS, Recipe, Weighting
+from dakit.recipe.resolve import case_names
+from dakit.recipe.schema import STAGE_KEYS, Descent, Recipe, Weighting
+from dakit.recipe.specs import options_model
 from dakit.registry.catalog import catalog
-from dakit.registry.kinds import INTERFACES, TERM_KINDS
+from dakit.registry.kinds import INTERFACES, STAGE_KINDS, TERM_KINDS
 from dakit.utils.errors import UserError
 
 Schema = dict[str, Any]
@@ -16,15 +16,20 @@ Schema = dict[str, Any]
 def recipe_schema() -> Schema:
     recipe = Recipe.model_json_schema()
     definitions = recipe.pop("$defs")
-    recipe["properties"] |= {key: definitions["Stage"]["properties"][key] for key in STAGE_KEYS}
+    descent = Descent.model_json_schema()
+    definitions |= descent.pop("$defs")
+    recipe["properties"] |= {key: descent["properties"][key] for key in STAGE_KEYS}
     definitions["Keys"] = dict(recipe)
     names = [entry.name for entry in catalog().all("recipe")]
+    parent = {"anyOf": [{"enum": names}, {"type": ["string", "null"]}]}
     recipe["properties"] = recipe["properties"] | {
-        "extends": {"anyOf": [{"enum": names}, {"type": ["string", "null"]}]},
-        "when": _only({kind: {"$ref": "#/$defs/Keys"} for kind in KINDS}),
+        "extends": {"anyOf": [parent, {"type": "array", "items": parent}]},
+        "when": _only({kind: {"$ref": "#/$defs/Keys"} for kind in case_names()}),
     }
     for kind in sorted({*INTERFACES, "loss"} - {*TERM_KINDS, "reader"}):
         definitions[kind] = _part_schema(kind, definitions)
+    # A stage that names no type is gradient descent.
+    definitions["stage"]["anyOf"][-1] |= {"if": {"not": {"required": ["type"]}}, "then": descent}
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return _link(dialect | recipe | {"$defs": definitions})
 
@@ -37,7 +42,7 @@ def _part_schema(kind: str, definitions: Schema) -> Schema:
     """A name, or a block whose `type` decides its other keys."""
     shared = Weighting.model_json_schema()["properties"] if kind == "loss" else {}
     names, cases = [], []
-    for entry in catalog().all(kind):
+    for entry in catalog().all(*STAGE_KINDS if kind == "stage" else [kind]):
         try:
             cls = entry.load()
         except UserError:
@@ -58,8 +63,8 @@ def _link(schema: Any, in_condition: bool = False) -> Any:
         return [_link(item, in_condition) for item in schema]
     if not isinstance(schema, dict):
         return schema
-    if "x-part" in schema:
-        return {"$ref": f"#/$defs/{schema['x-part']}"}
+    if "x-component" in schema:
+        return {"$ref": f"#/$defs/{schema['x-component']}"}
     return {
         key: _link(value, in_condition or key == "if")
         for key, value in schema.items()

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from dakit.recipe.parts import constructor_parameters, options_model
+from dakit.recipe.specs import constructor_parameters, options_model
 from dakit.registry.catalog import Entry
 
 _BOUNDS = {"minimum": ">=", "exclusiveMinimum": ">", "maximum": "<=", "exclusiveMaximum": "<"}
@@ -42,5 +42,8 @@ def _in_words(schema: dict[str, Any]) -> str:
         return " or ".join(map(_in_words, schema["anyOf"]))
     if "enum" in schema:
         return " or ".join(f"`{value}`" for value in schema["enum"])
+    inner = schema.get("items") or schema.get("additionalProperties")
+    if isinstance(inner, dict) and inner:
+        return f"{'list' if 'items' in schema else 'mapping'} of {_in_words(inner)}"
     bounds = ", ".join(f"{sign} {schema[key]}" for key, sign in _BOUNDS.items() if key in schema)
-    return f"{schema.get('x-part') or schema.get('type', 'anything')} {bounds}".strip()
+    return f"{schema.get('x-component') or schema.get('type', 'anything')} {bounds}".strip()

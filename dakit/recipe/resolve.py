@@ -1,11 +1,11 @@
 """Flattens `extends`, `when` and dotted overrides into one block."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from dakit.interfaces.rows import KINDS, Kind
 from dakit.recipe.blocks import Block, as_blocks, parse, read_block
+from dakit.recipe.shorthand import full_path
 from dakit.registry.catalog import catalog
 from dakit.utils.errors import UserError, suggest
 
@@ -35,20 +35,49 @@ def merge(base: Any, new: Any) -> Any:
     return merged
 
 
-def resolve(path: Path, kind: Kind, overrides: Mapping[str, Any] | None = None) -> Block:
-    blocks, block = lineage(path), Block()
-    if "extends" not in blocks[0]:
-        block = read_block(catalog().find("defaults", "defaults").path)
+def resolve(
+    path: Path,
+    kind: str | None,
+    overrides: Mapping[str, Any] | None = None,
+    task: str | None = None,
+) -> Block:
+    """The recipe for a kind of data and a task, either of which may be left open."""
+    blocks, cases = lineage(path), {"modality": kind, "task": task}
+    if not any(written.get("extends", "") is None for written in blocks):
+        blocks.insert(0, read_block(catalog().find("defaults", "defaults").path))
+    block: Block = as_blocks({key: name for key, name in cases.items() if name}, str(path))
     for written in blocks:
-        block = merge(merge(block, written.without("extends", "when")), _case(written, kind))
+        block = merge(block, written.without("extends", "when"))
+        for name in filter(None, cases.values()):
+            block = merge(block, _case(written, name))
     for key, value in (overrides or {}).items():
-        block = _override(block, key.split("."), as_blocks(value, OVERRIDE), key)
-        if key.partition(".")[0] == "train":
-            for stage in block.get("stages") or ():
-                if isinstance(stage, Block):
-                    stage.update(_override(stage, key.split("."), as_blocks(value, OVERRIDE), key))
-                    stage.origins["train"] = OVERRIDE
+        keys, new = full_path(block, key.split(".")), as_blocks(value, OVERRIDE)
+        block = _override(block, keys, new, key)
+        for stage in _own_training(block.get("stages")) if keys[0] == "train" else ():
+            stage.update(_override(stage, keys, new, key))
+            stage.origins["train"] = OVERRIDE
     return block
+
+
+def written_type(block: Block, key: str) -> str | None:
+    """The name of the component that a block gives under `key`, if it gives one."""
+    value = block.get(key)
+    name = value.get("type") if isinstance(value, Block) else value
+    return name.rpartition("/")[2] if isinstance(name, str) else None
+
+
+def case_names() -> list[str]:
+    """What `when` may name."""
+    return [entry.name for kind in ("modality", "task") for entry in catalog().all(kind)]
+
+
+def _own_training(value: Any) -> Iterator[Block]:
+    """The stages of gradient descent that have `train` keys of their own, at any depth."""
+    if isinstance(value, Block) and "train" in value and "type" not in value:
+        yield value
+    elif isinstance(value, Block | list):
+        for item in value.values() if isinstance(value, Block) else value:
+            yield from _own_training(item)
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
@@ -58,36 +87,45 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
         key, equals, value = assignment.partition("=")
         if not (key and equals):
             raise UserError(f"{assignment!r} is not an override. Write it as key.path=value.")
-        overrides[key] = parse(value, f"the value of {key}")
+        overrides[key] = parse(value, f"the value of {key}", key)
     return overrides
 
 
 def lineage(path: Path) -> list[Block]:
-    """A file and all that it extends, the eldest first."""
-    paths, blocks = [path], [read_block(path)]
-    while (parent := blocks[-1].get("extends")) is not None:
-        origin = blocks[-1].origins["extends"]
-        try:
-            paths.append(locate(str(parent), paths[-1].parent))
-        except UserError as error:
-            raise UserError(f"{origin}: extends: {error}") from error
-        if any(map(paths[-1].samefile, paths[:-1])):
-            cycle = " -> ".join(file.name for file in paths)
-            raise UserError(f"{origin}: extends forms a cycle: {cycle}. Remove one link.")
-        blocks.append(read_block(paths[-1]))
-    return blocks[::-1]
+    """A file and all that it extends, each once and after its own parents."""
+    found: dict[Path, Block] = {}
+
+    def visit(chain: list[Path]) -> None:
+        block = read_block(chain[-1])
+        parents = block.get("extends") or []
+        for parent in parents if isinstance(parents, list) else [parents]:
+            try:
+                file = locate(str(parent), chain[-1].parent)
+            except UserError as error:
+                raise UserError(f"{block.origins['extends']}: extends: {error}") from error
+            if any(map(file.samefile, chain)):
+                cycle = " -> ".join(each.name for each in (*chain, file))
+                raise UserError(
+                    f"{block.origins['extends']}: extends forms a cycle: {cycle}. Remove one link."
+                )
+            if file.resolve() not in found:
+                visit([*chain, file])
+        found[chain[-1].resolve()] = block
+
+    visit([path])
+    return list(found.values())
 
 
-def _case(block: Block, kind: Kind) -> Block:
+def _case(block: Block, wanted: str) -> Block:
     cases = block.get("when") or Block()
     if not isinstance(cases, Block):
         raise UserError(f"{block.origins['when']}: when: expected keys for each kind of data")
     for name, case in cases.items():
-        if name not in KINDS:
-            raise UserError(f"{cases.origins[name]}: when.{name}: {suggest(name, KINDS)}")
+        if name not in case_names():
+            raise UserError(f"{cases.origins[name]}: when.{name}: {suggest(name, case_names())}")
         if not isinstance(case, Block):
             raise UserError(f"{cases.origins[name]}: when.{name}: expected recipe keys")
-    return cases.get(kind, Block())
+    return cases.get(wanted, Block())
 
 
 def _override(base: Any, keys: list[str], value: Any, name: str) -> Any:

@@ -3,9 +3,9 @@
 import importlib.util
 import inspect
 import re
-import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
@@ -16,7 +16,8 @@ from typing import Any
 import pluggy
 
 from dakit.registry import hooks
-from dakit.registry.kinds import INTERFACES, TERM_KINDS, interface, kind_of
+from dakit.registry.code import package_digest, run_file
+from dakit.registry.kinds import INTERFACES, STAGE_KINDS, TERM_KINDS, interface, kind_of
 from dakit.utils.errors import UserError, suggest
 
 _FOLDER_HOOKS = {
@@ -31,6 +32,8 @@ class Plugin:
     name: str
     package: str
     version: str
+    code: str = ""
+    """The digest of a plugin file as it was loaded."""
 
     def failure(self, error: BaseException) -> str:
         cause = f"{type(error).__name__}: {error}"
@@ -54,6 +57,13 @@ class Entry:
     @property
     def path(self) -> Path:
         return Path(self.reference)
+
+    @property
+    def code_digest(self) -> str:
+        """Changes with any source file of the component's plugin."""
+        return self.plugin.code or package_digest(
+            self.reference.partition(":")[0].partition(".")[0]
+        )
 
     def load(self) -> Any:
         """Import the component's class."""
@@ -89,28 +99,46 @@ class Catalog:
     def add_file(self, path: Path) -> list[Entry]:
         """Register each component class of a Python file under its name in kebab case."""
         path = path.resolve()
+        if path.suffix != ".py" or not path.is_file():
+            raise UserError(f"{path} is not a Python file. --plugin takes FILE.py.")
         plugin = Plugin(path.stem, path.name, "(file)")
-        if path not in self.files:
-            module = _import_file(path, plugin)
-            found = [
-                Entry(kind, kebab_case(name), plugin, f"{module.__name__}:{name}")
-                for name, cls in vars(module).items()
-                if (kind := kind_of(cls)) and cls.__module__ == module.__name__ and name[0] != "_"
-            ]
-            if not found:
-                raise UserError(f"{path} defines no component. Subclass dakit.Alignment, say.")
-            self.entries += found
-            self.files.append(path)
-        return [entry for entry in self.entries if entry.plugin == plugin]
+        try:
+            module, code = run_file(path)
+        except (Exception, SystemExit) as error:
+            raise UserError(plugin.failure(error)) from error
+        found = [
+            Entry(kind, kebab_case(name), replace(plugin, code=code), f"{module.__name__}:{name}")
+            for name, cls in vars(module).items()
+            if (kind := kind_of(cls)) and cls.__module__ == module.__name__ and name[0] != "_"
+        ]
+        if not found:
+            raise UserError(f"{path} defines no component. Subclass dakit.Alignment, say.")
+        earlier = f"{module.__name__}:"
+        self.entries = [*(e for e in self.entries if not e.reference.startswith(earlier)), *found]
+        self.files = list(dict.fromkeys([*self.files, path]))
+        return found
 
     def all(self, *kinds: str) -> list[Entry]:
         """The entries of some kinds; `loss` stands for every kind of term."""
         kinds += TERM_KINDS if "loss" in kinds else ()
         return sorted((e for e in self.entries if e.kind in kinds), key=lambda e: e.name)
 
+    def usable(self, kind: str) -> dict[str, Any]:
+        """By name, a new instance of each component of a kind that loads and needs no option."""
+        found = {}
+        for entry in self.all(kind):
+            # A broken plugin affects nothing else, and `plugins list` shows it.
+            with suppress(UserError, TypeError):
+                found[entry.name] = entry.load()()
+        return found
+
+    def ranked(self, kind: str) -> dict[str, Any]:
+        """The usable modalities or tasks, the highest priority first."""
+        return dict(sorted(self.usable(kind).items(), key=lambda item: -item[1].priority))
+
     def find(self, kind: str, name: str) -> Entry:
         """The entry called `name` or `package/name`."""
-        entries = self.all(kind)
+        entries = self.all(*STAGE_KINDS) if kind == "stage" else self.all(kind)
         match [entry for entry in entries if name in (entry.name, entry.full_name)]:
             case [entry]:
                 return entry
@@ -162,15 +190,3 @@ def _provided_by(module: ModuleType, plugin: Plugin) -> Iterator[Entry]:
     for kind in ("defaults", "scaffold"):
         for path in getattr(manager.hook, f"dakit_{kind}")():
             yield Entry(kind, kind, plugin, str(path))
-
-
-def _import_file(path: Path, plugin: Plugin) -> ModuleType:
-    spec = importlib.util.spec_from_file_location(f"dakit_file_{path.stem}", path)
-    if spec is None or spec.loader is None or not path.is_file():
-        raise UserError(f"{path} is not a Python file. --plugin takes FILE.py.")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except (Exception, SystemExit) as error:
-        raise UserError(plugin.failure(error)) from error
-    return module

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dakit.report import charts
-from dakit.training.folder import RunFolder
+from dakit.runs.folder import RunFolder
 
 
 def comparison_facts(folder: RunFolder, name: str) -> dict[str, Any]:

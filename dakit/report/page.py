@@ -6,8 +6,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dakit.report.comparison import comparison_facts
 from dakit.report.run import run_facts
-from dakit.training.folder import MANIFEST, RunFolder
+from dakit.runs.folder import MANIFEST, RunFolder
 from dakit.utils.errors import UserError
+
+
+def is_report(start: str) -> bool:
+    """Whether a file that starts so is a page that `render` made."""
+    return start.startswith("<!doctype html>") and " · dakit</title>" in start
 
 
 def render(path: Path) -> str:

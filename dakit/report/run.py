@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from safetensors.numpy import load_file
+from safetensors.numpy import load
 
+from dakit.evaluation import verdict
 from dakit.evaluation.distance import proxy_a_distance
-from dakit.evaluation.inspection import FEATURES, FINDINGS
+from dakit.evaluation.metrics import score_table
 from dakit.recipe.blocks import read_block
-from dakit.report import charts, verdict
-from dakit.training.folder import HISTORY, MANIFEST, METRICS, RECIPE, RunFolder
+from dakit.report import charts
+from dakit.runs.folder import FEATURES, FINDINGS, HISTORY, MANIFEST, METRICS, RECIPE, RunFolder
+from dakit.runs.migrations import current_records
 from dakit.utils.errors import UserError
 
 _CURVE_POINTS = 150
@@ -26,25 +28,26 @@ def run_facts(folder: RunFolder) -> dict[str, Any]:
         facts["recipe"] = path.read_text(encoding="utf-8")
         facts["description"] = read_block(path).get("description", "")
     with folder.reading(HISTORY) as path:
-        facts["curves"] = _curves(pd.read_json(path, lines=True))
+        facts["curves"] = _curves(pd.read_json(path, lines=True)) if path.stat().st_size else []
+    if folder.file(FINDINGS).exists():
+        facts["findings"] = folder.read_json(FINDINGS)
     with folder.reading(METRICS):
         metrics = facts["metrics"] = folder.read_json(METRICS)
-        signs = [verdict.source_sign(metrics["source_validation"])]
-    if folder.file(FINDINGS).exists():
-        with folder.reading(FINDINGS):
-            findings = facts["findings"] = folder.read_json(FINDINGS)
-            signs += [
-                verdict.share_sign(findings, metrics["collapsed_to"]),
-                verdict.confidence_sign(findings),
-            ]
+        current_records(metrics, facts["findings"])
+        signs, predictions = verdict.signs_in(metrics), metrics["predictions"]
+        titles = {"source_validation": "Source, held out", "target": "Target"}
+        facts["scores"] = score_table(
+            {t: metrics[key] for key, t in titles.items() if key in metrics}
+        )
+    if facts["findings"]:
         with folder.reading(FEATURES) as path:
-            arrays = load_file(path)
+            arrays = load(path.read_bytes())
             if min(len(arrays["source_after"]), len(arrays["target_after"])) >= _ROWS_TO_COMPARE:
                 pairs = (
                     (arrays[f"source_{w}"], arrays[f"target_{w}"]) for w in ("before", "after")
                 )
                 signs.append(verdict.distance_sign(*(proxy_a_distance(*pair) for pair in pairs)))
-                facts["maps"] = _maps(arrays, findings["classes"])
+                facts["maps"] = _maps(arrays, predictions.get("classes", []))
     return facts | {"signs": signs, "verdict": verdict.headline(signs)}
 
 
@@ -72,8 +75,11 @@ def _maps(arrays: dict[str, Any], classes: list[str]) -> list[charts.Chart]:
     def by_class(places: Any, numbers: Any) -> dict[str, Any]:
         return {name: places[numbers == number] for number, name in enumerate(classes)}
 
+    by_domain = charts.points("By domain", {"source": source, "target": target})
+    if not classes:
+        return [by_domain]
     return [
-        charts.points("By domain", {"source": source, "target": target}),
+        by_domain,
         charts.points("Source rows, by label", by_class(source, arrays["source_classes"])),
         charts.points("Target rows, by prediction", by_class(target, arrays["target_classes"])),
     ]

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from dakit.data.synthetic import synthetic_domain
 from dakit.interfaces.network import Encoder
-from dakit.interfaces.rows import KINDS, Corpus, Rows
+from dakit.interfaces.rows import Corpus, Rows
 from dakit.testing import strategies
 from dakit.testing.subject import Rule, Subject, Trial, expect, expect_close
 
@@ -20,11 +20,9 @@ _LONG_TEXT = "the soup was good , and the bread was bad . the service was there 
 class EncoderSubject(Subject):
     def __init__(self, build: Callable[[], Encoder]) -> None:
         super().__init__(build)
-        self.preprocessors = {
-            kind: build().preprocessor() for kind in KINDS if kind in build().kinds
-        }
+        self.preprocessors = {kind: build().preprocessor() for kind in build().kinds}
         for kind, preprocessor in self.preprocessors.items():
-            preprocessor.fit(Corpus([synthetic_domain("source", kind).rows], made_up=True))
+            preprocessor.fit(Corpus([synthetic_domain("source", kind).rows]))
 
     def strategy(self) -> st.SearchStrategy[Rows]:
         return st.one_of(*map(strategies.rows, self.preprocessors))

@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from dakit.interfaces.network import Encoder, Head
 from dakit.interfaces.terms import Term
 from dakit.recipe.blocks import as_blocks
-from dakit.recipe.parts import construct, options_model
+from dakit.recipe.specs import checking, construct, options_model
 from dakit.recipe.validation import validate
 from dakit.testing import common
 from dakit.testing.networks import EncoderSubject, HeadSubject
@@ -73,13 +73,18 @@ class Check:
             raise ContractError(f"{self}: {cause}.{example}") from error
 
 
+def _for_check(build: Callable[[], Any]) -> Any:
+    with checking() as skipped:
+        return build().for_check(skipped)
+
+
 def checks_for(component: Any, **options: Any) -> list[Check]:
     """The checks of a class, given options as a recipe would give them, or of an instance."""
     cls = component if isinstance(component, type) else type(component)
     build: Callable[[], Any] = partial(deepcopy, component)
     if component is cls:
         checked = validate(options_model(cls), as_blocks(options, cls.__name__), cls.__name__)
-        build = partial(construct, cls, checked)
+        build = partial(_for_check, partial(construct, cls, checked))
     for interface, subject_type in _SUBJECTS.items():
         if issubclass(cls, interface):
             with torch.random.fork_rng():

@@ -7,7 +7,7 @@ import torch
 from hypothesis import strategies as st
 from torch import Tensor
 
-from dakit.interfaces.rows import Kind, Rows
+from dakit.interfaces.rows import Rows
 
 _WORDS = ["good", "the", "soup", "bad", ".", "unheard", "4.5", "\N{GRINNING FACE}", "\u597d"]
 
@@ -58,21 +58,25 @@ def domains(draw: st.DrawFn, min_rows: int = 1) -> Domains:
     return Domains(source, target, *(draw(matrices(len(x), classes)) for x in (source, target)))
 
 
-def rows_from(texts: list[list[str]], kind: Kind) -> Rows:
+def rows_from(texts: list[list[str]], kind: str) -> Rows:
     """Each text's middle word is its aspect; as features, it is its words' lengths."""
     if kind == "features":
-        return Rows(features=np.array([[len(w) for w in (t * 5)[:5]] for t in texts], np.float32))
+        return Rows(
+            kind, {"features": np.array([[len(w) for w in (t * 5)[:5]] for t in texts], np.float32)}
+        )
     joined = tuple(" ".join(words) for words in texts)
     if kind == "documents":
-        return Rows(joined)
+        return Rows(kind, {"texts": joined})
     spans = []
     for words in texts:
         end = len(" ".join(words[: len(words) // 2 + 1]))
         spans.append((end - len(words[len(words) // 2]), end))
-    return Rows(joined, tuple(spans), tuple((span,) for span in spans))
+    return Rows(
+        kind, {"texts": joined, "aspects": tuple(spans), "mentions": tuple((s,) for s in spans)}
+    )
 
 
-def rows(kind: Kind) -> st.SearchStrategy[Rows]:
+def rows(kind: str) -> st.SearchStrategy[Rows]:
     """One to three short texts, with unknown words and other scripts among them."""
     texts = st.lists(st.sampled_from(_WORDS), min_size=1, max_size=9)
     return st.lists(texts, min_size=1, max_size=3).map(lambda drawn: rows_from(drawn, kind))

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -10,35 +10,33 @@ import torch
 
 from dakit.interfaces.batch import Batch
 from dakit.interfaces.network import Network
-from dakit.training.hardware import at_most_threads
-from dakit.training.trainer import Listener, Trainer
+from dakit.training.trainer import Trainer
 from dakit.utils.precision import products_in
+from dakit.utils.threads import at_most_threads
 
 _TIMED_ROWS = 32
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """If no stage stops early."""
+    """The time that a run takes if no stage stops early."""
 
     steps: list[float]
     seconds: list[float]
     """The time by which each number of `steps` is done."""
     total: float
 
-    def informing(self, listener: Listener) -> Listener:
-        """Gives `listener` progress by time, since the stages' steps differ in cost."""
-        return lambda at: listener(
-            replace(at, share=float(np.interp(at.steps, self.steps, self.seconds)) / self.total)
-        )
+    def share_done(self, steps: int) -> float:
+        """Progress by time, since the stages' steps differ in cost."""
+        return float(np.interp(steps, self.steps, self.seconds)) / self.total
 
 
-def estimate(spare: Trainer, predicted_rows: int) -> Estimate:
-    """The trial steps spoil `spare`, which must not train afterwards."""
-    data, network, groups = spare.data, spare.networks[0], len(spare.networks)
+def estimate(trial: Trainer, predicted_rows: int) -> Estimate:
+    """The trial steps spoil `trial`, which must not train afterwards."""
+    data, network, groups = trial.data, trial.start.networks[0], len(trial.start.networks)
     spans = [(0, 0.0)]
-    for index in range(len(spare.recipe.stages)):
-        stage = spare.start_stage(index)
+    for index, settings in enumerate(trial.recipe.descents):
+        stage = trial.trial_run(settings, index)
         with products_in(stage.dtype):
             start = sum(term.seconds_before_stage() for term in stage.groups[0].terms.values())
             scored = [data.validation, *[data.target] * stage.selector.uses_target]

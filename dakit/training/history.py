@@ -1,13 +1,12 @@
-"""`history.jsonl`: every term and applied weight by step, and the selector's scores by epoch."""
+"""A stage's history: every term and applied weight by step, and the selector's scores by epoch."""
 
-import json
 import math
-import os
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 
+from dakit.interfaces.callbacks import Callback
 from dakit.training.updates import Record
 from dakit.utils.errors import UserError
 
@@ -16,18 +15,10 @@ _STEPS_A_FLUSH = 50
 
 
 class History:
-    def __init__(self, path: Path, size: int = 0) -> None:
-        """Anything past `size` bytes was written after the last checkpoint, and is dropped."""
-        self.path = path
+    def __init__(self, callbacks: Sequence[Callback] = ()) -> None:
+        self.callbacks = callbacks
+        self.lines: list[dict[str, Any]] = []
         self._pending: list[tuple[dict[str, Any], dict[str, list[torch.Tensor]]]] = []
-        with path.open("a") as file:
-            file.truncate(size)
-
-    def secure(self) -> int:
-        """Gives the size, once these bytes would survive a power cut."""
-        with self.path.open("a") as file:
-            os.fsync(file.fileno())
-        return self.path.stat().st_size
 
     def add_step(self, stage: int, record: Record) -> None:
         place = {"stage": stage, "epoch": int(record.progress.epoch) + 1}
@@ -37,10 +28,10 @@ class History:
             self.flush()
 
     def add_epoch(self, stage: int, epoch: int, scores: list[float]) -> None:
-        self._write([{"stage": stage, "epoch": epoch, "selector": scores}])
+        self.extend([{"stage": stage, "epoch": epoch, "selector": scores}])
 
     def flush(self) -> None:
-        """Write the pending steps, and stop the run at the first value that is not finite."""
+        """Pass on the pending steps, and stop the run at the first value that is not finite."""
         pending, self._pending = self._pending, []
         tensors = [value for _, values in pending for each in values.values() for value in each]
         numbers = iter(torch.stack(tensors).tolist() if tensors else ())
@@ -50,11 +41,13 @@ class History:
                 mean = line["losses"][name] = sum(next(numbers) for _ in each) / len(each)
                 if not math.isfinite(mean):
                     raise diverged(f"The loss {name} is {mean} at step {line['step']}")
-        self._write([line for line, _ in pending])
+        self.extend([line for line, _ in pending])
 
-    def _write(self, lines: list[dict[str, Any]]) -> None:
-        with self.path.open("a", encoding="utf-8") as file:
-            file.writelines(json.dumps(line) + "\n" for line in lines)
+    def extend(self, lines: Sequence[dict[str, Any]]) -> None:
+        self.lines += lines
+        for callback in self.callbacks:
+            for line in lines:
+                callback.on_metrics(line)
 
 
 def diverged(symptom: str) -> UserError:

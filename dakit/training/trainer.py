@@ -1,164 +1,186 @@
-"""The training loop."""
+"""Takes a fit through its stages, and owns the loop of gradient descent."""
 
+import json
 import logging
-import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from contextlib import AbstractContextManager, nullcontext
+from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import torch
 
-from dakit.interfaces import processes
+from dakit.interfaces.callbacks import Callback, Status
 from dakit.interfaces.network import Network, Preprocessor
-from dakit.interfaces.policies import Predictor
+from dakit.interfaces.stages import State
 from dakit.interfaces.step import TrainingData
-from dakit.recipe.schema import Recipe
-from dakit.training.folder import HISTORY, RECIPE, RunFolder
-from dakit.training.hardware import at_most_threads, keep_freed_memory
+from dakit.recipe.schema import Descent, Recipe
+from dakit.training import distributed
+from dakit.training.descent import DescentRun
+from dakit.training.hardware import choose_dtype
 from dakit.training.history import History, diverged
-from dakit.training.preparation import build_network
+from dakit.training.preparation import build_network, class_shares
 from dakit.training.randomness import reseed
-from dakit.training.sharing import SharedStage, shared_stages
-from dakit.training.stage import StageRun
-from dakit.utils.files import write_text
+from dakit.utils.precision import products_in
+from dakit.utils.threads import at_most_threads
 
 log = logging.getLogger(__name__)
 
-# An epoch's checkpoint is left out if saving would take more than this share of the time.
-_CHECKPOINT_SHARE = 0.03
 
+class Checkpoints:
+    """Keeps the progress of each stage of gradient descent, by its number. This one keeps none.
 
-@dataclass(frozen=True)
-class Status:
-    """Where a run stands. Totals assume that no stage stops early."""
+    A resumed fit goes through all its stages again: others are quick, and these load their state.
+    """
 
-    label: str
-    steps: int
-    total_steps: int
-    share: float
-    """Of the whole run."""
+    def holding(self, index: int) -> AbstractContextManager[object]:
+        """Is entered while the stage runs."""
+        return nullcontext()
 
+    def load(self, index: int) -> dict[str, Any] | None:
+        return None
 
-Listener = Callable[[Status], None]
+    def save(self, index: int, state: Callable[[], dict[str, Any]], done: bool) -> None:
+        """Is offered the state after each epoch."""
 
 
 class Trainer:
-    """Building one checks every stage, so a recipe that cannot train is refused at once."""
+    """Building one checks each stage of gradient descent, so a mismatch is refused at once."""
 
     def __init__(self, recipe: Recipe, preprocessor: Preprocessor, data: TrainingData) -> None:
-        keep_freed_memory()
         self.recipe, self.data = recipe, data
-        self.networks = []
+        networks = []
         for group in range(recipe.groups):
             reseed(recipe.seed, "network", group)
             sample = data.source.part(slice(2))
-            self.networks.append(build_network(recipe, preprocessor, sample, data.classes))
-        self.predictor: Predictor = recipe.predictor.build()
-        self.predictor.setup(data.labels.bincount(minlength=data.classes))
-        self.predictor.to(data.labels.device)
-        self.stage = self.start_stage(0)
-        stages = [self.stage, *map(self.start_stage, range(1, len(recipe.stages)))]
-        self.predictor.check(stages[-1].groups[0].terms)
-        self._budgets = [stage.steps_per_epoch * stage.train.epochs for stage in stages]
-        self.outcomes: list[dict[str, Any]] = []
-        """What each finished stage kept."""
-        self._due = 0.0
+            networks.append(build_network(recipe, preprocessor, sample, data.outputs))
+        shares = class_shares(data, None)
+        predictor = recipe.predictor.build()
+        self.start = State(data, preprocessor, networks, predictor, self._descend, shares=shares)
+        """The untrained networks, which an opening stage of gradient descent trains in place."""
+        self._set_up_predictor(shares)
+        self.history: list[dict[str, Any]] = []
+        self.callbacks: Sequence[Callback] = ()
+        self.checkpoints = Checkpoints()
+        self._index = self._steps = 0
+        runs = [self.trial_run(stage, index) for index, stage in enumerate(recipe.descents)]
+        self._total_steps = sum(run.steps_per_epoch * run.train.epochs for run in runs)
+        if runs:
+            predictor.check(runs[-1].groups[0].terms)
 
-    def start_stage(self, index: int, previous: StageRun | None = None) -> StageRun:
-        return StageRun(self.recipe, index, self.networks, self.data, previous)
+    def trial_run(self, stage: Descent, index: int = 0) -> DescentRun:
+        """A stage set up on the untrained networks."""
+        return DescentRun(self.recipe, stage, index, self.start)
 
-    def train(
-        self, folder: RunFolder, listeners: Sequence[Listener] = (), shared: Path | None = None
-    ) -> list[Network]:
-        """Go on from the folder's checkpoint, if it has one. Gives the networks to predict with.
+    def fit(
+        self, callbacks: Sequence[Callback] = (), checkpoints: Checkpoints | None = None
+    ) -> State:
+        """The state after the last stage. A trainer fits once."""
+        self.callbacks = [*callbacks]
+        if distributed.is_first():
+            self.callbacks += [spec.build() for spec in self.recipe.callbacks]
+        self.checkpoints = checkpoints or self.checkpoints
+        try:
+            return self._run_stages()
+        finally:
+            for callback in self.callbacks:
+                callback.on_end()
 
-        Runs with one `shared` folder train the source-only stages that they have in common once.
-        """
-        write_text(folder.file(RECIPE), self.recipe.to_yaml())
-        common = shared_stages(shared, self.recipe, self.networks, self.data) if shared else []
-        self._resume(folder)
-        while True:
-            if self.stage.index < len(common):
-                self._share_stage(common[self.stage.index], folder, listeners)
-            self._run_stage(folder, listeners)
-            self._close_stage()
-            if len(self.outcomes) == len(self.recipe.stages):
-                picked = self.stage.picked(self.predictor)
-                return [picked[group] for group in self.outcomes[-1]["kept_groups"]]
-            self.stage = self.start_stage(len(self.outcomes), self.stage)
-
-    def _resume(self, folder: RunFolder) -> None:
-        checkpoint = processes.from_first(folder.load_checkpoint)
-        self.history = History(folder.file(HISTORY), checkpoint["history"] if checkpoint else 0)
-        if checkpoint is None:
-            return
-        self.outcomes = checkpoint["outcomes"]
-        if self.outcomes:
-            self.stage = self.start_stage(len(self.outcomes))
-        self.stage.load_state(checkpoint["stage"])
-
-    def _share_stage(
-        self, common: SharedStage, folder: RunFolder, listeners: Sequence[Listener]
-    ) -> None:
-        with common.lock:
-            if common.trained:
-                common.copy_to(folder)
-                self._resume(folder)
+    def _run_stages(self) -> State:
+        state, previous, stages = self.start, None, self.recipe.stages
+        dtype = choose_dtype(self.recipe.precision, self.data.labels.device)
+        for number, (stage, following) in enumerate(zip(stages, [*stages[1:], None], strict=True)):
+            if isinstance(stage, Descent):
+                if number and previous is None:
+                    state = _with_own_networks(state)
+                previous = DescentRun(self.recipe, stage, self._index, state, previous)
+                state = self._train(previous, state, pick=not isinstance(following, Descent))
             else:
-                self._run_stage(folder, listeners, kept=True)
-                common.copy_from(folder)
+                reseed(self.recipe.seed, "stage", number)
+                with products_in(dtype):
+                    state, previous = stage.build().run(state), None
+        self._set_up_predictor(state.shares)
+        return state
 
-    def _run_stage(
-        self, folder: RunFolder, listeners: Sequence[Listener], kept: bool = False
-    ) -> None:
-        """With `kept`, the stage's end is saved even if no checkpoint is due."""
-        if not self.stage.epoch:
-            self.stage.begin()
-        while not self.stage.done:
-            self._run_epoch(listeners)
-            due = (kept and self.stage.done) or time.monotonic() >= self._due
-            if due and processes.is_first():
-                self._save(folder)
+    def _descend(self, stage: Descent, state: State) -> State:
+        """Gradient descent inside another stage, which may use the given state again."""
+        state = _with_own_networks(state)
+        with torch.enable_grad(), products_in(torch.float32):
+            return self._train(DescentRun(self.recipe, stage, self._index, state), state, pick=True)
 
-    def _save(self, folder: RunFolder) -> None:
-        start = time.monotonic()
-        state = {"stage": self.stage.state(), "outcomes": self.outcomes}
-        folder.save_checkpoint(state | {"history": self.history.secure()})
-        self._due = start + (time.monotonic() - start) / _CHECKPOINT_SHARE
+    def _set_up_predictor(self, shares: torch.Tensor | None) -> None:
+        if shares is not None:
+            self.start.predictor.setup(shares.cpu() * len(self.data.source))
+        self.start.predictor.to(self.data.labels.device)
 
-    def _run_epoch(self, listeners: Sequence[Listener]) -> None:
-        stage, history = self.stage, self.history
-        label = f"{stage.stage.name} epoch {stage.epoch + 1}/{stage.train.epochs}".strip()
-        if stage.epoch:
-            label += f", {stage.train.selector.name} {max(stage.selection.scores):.3f}"
-        before, total = sum(self._budgets[: stage.index]), sum(self._budgets)
-        with at_most_threads(stage.train.threads):
-            for record in stage.train_epoch():
-                history.add_step(stage.index, record)
-                done = before + record.progress.step + 1
-                for listener in listeners:
-                    listener(Status(label, done, total, done / total))
+    def _train(self, run: DescentRun, state: State, pick: bool) -> State:
+        """With `pick`, the predictor says which networks go on. Else all groups do."""
+        self._set_up_predictor(run.shares)
+        history = History(self.callbacks)
+        with self.checkpoints.holding(run.index):
+            if saved := distributed.from_first(lambda: self.checkpoints.load(run.index)):
+                run.load_state(saved)
+                history.extend(json.loads(saved["history"]))
+            else:
+                run.begin()
+            while not run.done:
+                self._run_epoch(run, history)
+                self.checkpoints.save(
+                    run.index,
+                    lambda: run.state() | {"history": json.dumps(history.lines)},
+                    run.done,
+                )
+        self.history += history.lines
+        self._index += 1
+        self._steps += run.steps_per_epoch * run.train.epochs
+        outcome = _close(run)
+        # What follows must not depend on whether this stage was trained or loaded.
+        reseed(self.recipe.seed, "after", run.index)
+        networks = [run.picked()[g] for g in outcome["kept_groups"]] if pick else state.networks
+        outcomes = [*state.outcomes, outcome]
+        return replace(state.with_networks(networks), shares=run.shares, outcomes=outcomes)
+
+    def _run_epoch(self, run: DescentRun, history: History) -> None:
+        label = f"{run.stage.name} epoch {run.epoch + 1}/{run.train.epochs}".strip()
+        if run.epoch:
+            label += f", {run.train.selector.name} {max(run.selection.scores):.3f}"
+        networks = [group.network for group in run.groups]
+        with at_most_threads(run.train.threads):
+            for record in run.train_epoch():
+                history.add_step(run.index, record)
+                done = self._steps + record.progress.step + 1
+                for callback in self.callbacks:
+                    callback.on_step(Status(label, done, max(done, self._total_steps), networks))
         history.flush()
-        weights = [p.detach().sum() for group in stage.groups for p in group.parameters()]
+        weights = [p.detach().sum() for group in run.groups for p in group.parameters()]
         if not torch.stack(weights).isfinite().all():
-            raise diverged(f"A weight is not finite after epoch {stage.epoch}")
-        history.add_epoch(stage.index, stage.epoch, stage.select(self.predictor))
+            raise diverged(f"A weight is not finite after epoch {run.epoch}")
+        history.add_epoch(run.index, run.epoch, run.select())
 
-    def _close_stage(self) -> None:
-        selection = self.stage.selection
-        selection.restore(self.stage.groups)
-        if selection.within_warmup:
-            log.warning(
-                "Training ended after %d of its %g warm-up epochs, so the last weights are kept.",
-                *(self.stage.epoch, self.stage.warmup),
-            )
-        self.outcomes.append(
-            {
-                "epochs": self.stage.epoch,
-                "chosen_epochs": selection.epochs,
-                "scores": selection.scores,
-                "kept_groups": self.predictor.keep(selection.scores),
-                "within_warmup": selection.within_warmup,
-            }
+
+def _with_own_networks(state: State) -> State:
+    """Copies to train, which share only frozen weights. Training outdates their calibrations."""
+
+    def copy(network: Network) -> Network:
+        frozen = {id(p): p for p in network.parameters() if not p.requires_grad}
+        return deepcopy(network.replaced(calibrations=[]), frozen).train()
+
+    return state.with_networks(list(map(copy, state.networks)))
+
+
+def _close(run: DescentRun) -> dict[str, Any]:
+    """Restores each group's best weights, and says what was kept."""
+    selection = run.selection
+    selection.restore(run.groups)
+    if selection.within_warmup:
+        log.warning(
+            "Training ended after %d of its %g warm-up epochs, so the last weights are kept.",
+            *(run.epoch, run.warmup),
         )
+    return {
+        "epochs": run.epoch,
+        "chosen_epochs": selection.epochs,
+        "scores": selection.scores,
+        "kept_groups": run.predictor.keep(selection.scores),
+        "within_warmup": selection.within_warmup,
+    }

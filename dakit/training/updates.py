@@ -1,7 +1,8 @@
 """The updates that make up one training step."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from typing import Any, Literal
@@ -9,10 +10,10 @@ from typing import Any, Literal
 import torch
 from torch import Tensor, nn
 
-from dakit.interfaces import processes
 from dakit.interfaces.batch import Batch
 from dakit.interfaces.step import Progress, Step
-from dakit.recipe.schema import Phase, Stage
+from dakit.recipe.schema import NETWORK_PARTS, NORMS, Descent, Phase
+from dakit.training import distributed
 from dakit.training.group import Group
 from dakit.utils.errors import UserError
 
@@ -28,12 +29,14 @@ class Record:
     lr_scale: float
     values: dict[str, list[Tensor]] = field(default_factory=lambda: defaultdict(list))
     passes: Iterator[int] = field(default_factory=count)
+    after_update: Callable[[str], object] | None = None
+    """Is told each update's name while its gradients are still in place."""
 
 
 class Updater:
     """Holds a stage's optimisers: one for the phases, and one for each adversary."""
 
-    def __init__(self, stage: Stage, groups: Sequence[Group]) -> None:
+    def __init__(self, stage: Descent, groups: Sequence[Group]) -> None:
         self.stage, self.groups = stage, groups
         # Found once: walking the modules at each step would cost more than a small model's update.
         self._moved = [
@@ -41,7 +44,13 @@ class Updater:
         ]
         for number, (parameters, *_) in enumerate(self._moved, 1):
             if not parameters:
-                raise UserError(f"Phase {number} updates nothing that has parameters.")
+                named = " or ".join(stage.phases[number - 1].update or ["any part"])
+                raise UserError(f"Phase {number} updates nothing that has parameters in {named}.")
+        self._resting = [group.batch_norms(()) for group in groups]
+        self._held = [
+            [group.batch_norms(phase.update or NETWORK_PARTS) for group in groups]
+            for phase in stage.phases
+        ]
         factory = stage.train.optimizer.build()
         self.optimizers: dict[str, torch.optim.Optimizer] = {
             "": factory.create([p for group in groups for p in group.trainable()])
@@ -57,8 +66,7 @@ class Updater:
     def _settings(self) -> list[dict[str, Any]]:
         return [each for optimizer in self.optimizers.values() for each in optimizer.param_groups]
 
-    def updates(self, record: Record) -> Iterator[str]:
-        """Takes a step. Each update's name is yielded while its gradients are still in place."""
+    def take_step(self, record: Record) -> None:
         for settings, rate in zip(self._settings(), self._full_rates, strict=True):
             settings["lr"] = rate * record.lr_scale
         steps: list[Step] = []
@@ -67,29 +75,32 @@ class Updater:
             turns = [[g] for g in everyone] if phase.groups == "in-turn" else [list(everyone)]
             for turn in turns * phase.repeat:
                 first = not steps
-                steps = self._forward(record, turn, "encoder" in (phase.update or ["encoder"]))
+                steps = self._forward(record, turn, number)
                 if first:
-                    yield from self._train_adversaries("before", record, steps)
-                yield from self._apply(
+                    self._train_adversaries("before", record, steps)
+                self._apply(
                     f"phase {number + 1}",
+                    record,
                     self._phase_loss(phase, record, steps, turn),
                     self.optimizers[""],
                     [self._moved[number][g] for g in turn],
                 )
-        yield from self._train_adversaries("after", record, steps)
+        self._train_adversaries("after", record, steps)
         with torch.no_grad():
             for group, step in zip(self.groups, steps, strict=True):
                 for term in group.terms.values():
                     term.after_step(step)
 
-    def _forward(self, record: Record, turn: Sequence[int], moves_encoder: bool) -> list[Step]:
+    def _forward(self, record: Record, turn: Sequence[int], phase: int) -> list[Step]:
         """Source and target share one pass, with gradients only where they will be used."""
-        steps = []
+        steps, update = [], self.stage.phases[phase].update or NETWORK_PARTS
+        moves_encoder = "encoder" in update or NORMS in update
         for number, group in enumerate(self.groups):
-            with torch.set_grad_enabled(number in turn and moves_encoder):
-                place = record.progress.step, next(record.passes)
-                encoding = processes.encode(group.network.encoder, record.batch, place)
-            view = group.network.classify(record.batch, encoding)
+            with _statistics_held((self._held[phase] if number in turn else self._resting)[number]):
+                with torch.set_grad_enabled(number in turn and moves_encoder):
+                    key = record.progress.step, next(record.passes)
+                    encoding = distributed.encode(group.network.encoder, record.batch, key)
+                view = group.network.classify(record.batch, encoding)
             steps.append(Step(view, record.labels, record.progress, group.network))
         if len(steps) == 1:
             return steps
@@ -113,12 +124,12 @@ class Updater:
 
     def _train_adversaries(
         self, order: Literal["before", "after"], record: Record, steps: Sequence[Step]
-    ) -> Iterator[str]:
+    ) -> None:
         for name, adversary in self.groups[0].adversaries.items():
             if adversary.order != order:
                 continue
             stale = adversary.fresh and order == "after"
-            seen = self._forward(record, (), moves_encoder=False) if stale else steps
+            seen = self._forward(record, (), 0) if stale else steps
             for _ in range(adversary.steps):
                 first, *others = values = [
                     group.terms[name].adversary_forward(step)
@@ -127,28 +138,42 @@ class Updater:
                 record.values[f"{name}.adversary"] += [value.detach() for value in values]
                 loss = _scaled(sum(others, first), abs(record.weights[name]))
                 optimizer, moved = self.optimizers[name], self._opposed[name]
-                yield from self._apply(f"adversary of {name}", loss, optimizer, moved)
+                self._apply(f"adversary of {name}", record, loss, optimizer, moved)
 
     def _apply(
         self,
         name: str,
+        record: Record,
         loss: Tensor,
         optimizer: torch.optim.Optimizer,
         by_group: Sequence[Sequence[nn.Parameter]],
-    ) -> Iterator[str]:
+    ) -> None:
         if not loss.requires_grad:
             raise UserError(f"The loss of {name} depends on no parameter that it may update.")
         moved = list(chain(*by_group))
         loss.backward(inputs=moved)
-        processes.average_gradients(moved)
+        distributed.average_gradients(moved)
         if self.stage.train.clip_norm:
             # A group at a time, so that groups with no peer terms stay independent.
             for parameters in by_group:
                 nn.utils.clip_grad_norm_(parameters, self.stage.train.clip_norm, foreach=True)
         optimizer.step()
-        yield name
+        if record.after_update:
+            record.after_update(name)
         for parameter in moved:
             parameter.grad = None
+
+
+@contextmanager
+def _statistics_held(layers: Sequence[Any]) -> Iterator[None]:
+    """Inside, batch normalisation uses the batch's statistics and leaves its running ones alone."""
+    for layer in layers:
+        layer.track_running_stats = False
+    try:
+        yield
+    finally:
+        for layer in layers:
+            layer.track_running_stats = True
 
 
 def _scaled(value: Tensor, factor: float) -> Tensor:

@@ -75,7 +75,7 @@ def test_skadas_domain_loss(skada):
 
 
 def test_pytorch_adapts_vat_given_one_seed_and_our_lengths(adapt):
-    stage = stage_of(shipped("vat", "features", encoder__dropout=0), "features")
+    stage = stage_of(shipped("vat", "features", encoder__dropout=0))
     network, batch = stage.groups[0].network, stage.data.target
 
     class OnValues(torch.nn.Module):

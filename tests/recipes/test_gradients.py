@@ -37,14 +37,14 @@ def reached(stage, loss):
     ],
 )
 def test_a_peer_term_reaches_only_its_own_group(name, expected, groups):
-    stage = stage_of(shipped(name, "documents", groups=groups), "documents")
+    stage = stage_of(shipped(name, "documents", groups=groups))
     assert reached(stage, stage.groups[0].terms["mutual"](steps_of(stage)[0])) == expected
 
 
 def test_daml_without_mutual_learning_is_independent_danns():
     def trained(name, **overrides):
         recipe = shipped(name, "documents", encoder__dropout=0, head__dropout=0, **overrides)
-        stage = stage_of(recipe, "documents")
+        stage = stage_of(recipe)
         for step in range(3):
             moved_by_update(stage, step)
         return [group.network.state_dict() for group in stage.groups]
@@ -58,7 +58,7 @@ def test_daml_without_mutual_learning_is_independent_danns():
 
 
 def test_groups_share_one_table_of_vectors():
-    first, second = stage_of(shipped("daml", "documents"), "documents").groups
+    first, second = stage_of(shipped("daml", "documents")).groups
     assert first.network.encoder.embeddings.table is second.network.encoder.embeddings.table
 
 

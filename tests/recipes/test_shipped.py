@@ -4,13 +4,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from dakit.training.rehearsal import rehearse
 
 import dakit
 from dakit.comparison.experiment import parse_experiment, read_experiment, with_flags
 from dakit.interfaces.rows import KINDS
 from dakit.registry.catalog import catalog
-from dakit.training.model import Model
-from dakit.training.rehearsal import rehearse
+from dakit.runs.saving import load_model
 from tests.support import job, shipped, tiny
 
 ASPECT_RECIPES = """difd difd-paper difd-source difd-no-ca difd-no-at difd-mmd difd-coral asc-at
@@ -27,9 +27,7 @@ def test_it_trains_saves_reloads_and_predicts(no_download, tmp_path, name, kind)
     work = job(shipped(name, kind, train__epochs=2, train__min_epoch_steps=1), kind)
     work.run(tmp_path)
     saved = pd.read_csv(tmp_path / "target_predictions.csv").filter(like="p_")
-    np.testing.assert_allclose(
-        Model.load(tmp_path).probabilities(work.target.rows), saved, atol=1e-6
-    )
+    np.testing.assert_allclose(load_model(tmp_path).outputs(work.target.rows), saved, atol=1e-6)
 
 
 def test_the_core_names_no_method_and_no_concrete_part():

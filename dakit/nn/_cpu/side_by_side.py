@@ -3,24 +3,19 @@
 Threads that share one small kernel wait for each other at every time step. These meet only twice.
 """
 
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
 
-
-@cache
-def _helper(process: int) -> ThreadPoolExecutor:
-    """One for each process, since a fork copies no threads."""
-    return ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(1,))
+from dakit.utils.threads import helper_thread
 
 
 def _both(work: Callable[[int], Any]) -> list[Any]:
-    second = _helper(os.getpid()).submit(work, 1)
+    if (helper := helper_thread()) is None:
+        return [work(0), work(1)]
+    second = helper.submit(work, 1)
     return [work(0), second.result()]
 
 
@@ -51,6 +46,6 @@ def side_by_side(
     function: Callable[..., Tensor], sides: Sequence[Sequence[Tensor]]
 ) -> list[Tensor]:
     """`[function(*side) for side in sides]`, with the same values and gradients."""
-    if len(sides) == 2 and torch.get_num_threads() == 1 and torch.is_grad_enabled():
+    if len(sides) == 2 and helper_thread() and torch.is_grad_enabled():
         return list(_SideBySide.apply(function, *sides[0], *sides[1]))
     return [function(*side) for side in sides]

@@ -6,8 +6,9 @@ import dakit
 @dakit.hookimpl
 def dakit_components() -> dict[str, dict[str, str]]:
     return {
+        "modality": {"features": ".table:FeatureTable"},
         "encoder": {
             "feedforward": ".encoders:Feedforward",
             "scaled-features": ".encoders:ScaledFeatures",
-        }
+        },
     }

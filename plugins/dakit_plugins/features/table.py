@@ -157,8 +157,9 @@ class FeatureTable(dakit.Modality):
             found = self._found(file) if table.matrix is None else []
             used |= dict.fromkeys(originals[name] for name in found if name in originals)
         rows = dakit.Rows(
-            features=matrix[np.flatnonzero(~infinite)] if problems else matrix,
-            feature_names=self._feature_names(),
+            self.kind,
+            {"features": matrix[np.flatnonzero(~infinite)] if problems else matrix},
+            {"feature_names": self._feature_names()},
         )
         return dakit.Reading(rows, problems, +notes, used.keys())
 

@@ -1,4 +1,4 @@
-"""Heads, and the source loss that trains them."""
+"""Heads, and the source losses that train them."""
 
 import dakit
 
@@ -7,5 +7,5 @@ import dakit
 def dakit_components() -> dict[str, dict[str, str]]:
     return {
         "head": {"linear": ".heads:LinearHead", "mlp": ".heads:MlpHead"},
-        "term": {"cross-entropy": ".task:CrossEntropy"},
+        "term": {"cross-entropy": ".task:CrossEntropy", "squared-error": ".task:SquaredError"},
     }

@@ -25,6 +25,8 @@ def dakit_components() -> dict[str, dict[str, str]]:
             "neighbourhood-density": ".target_selectors:NeighbourhoodDensity",
             "target-entropy": ".target_selectors:TargetEntropy",
             "source-accuracy": ".selectors:SourceAccuracy",
+            "last": ".selectors:Last",
+            "source-error": ".selectors:SourceError",
             "source-macro-f1": ".selectors:SourceMacroF1",
         },
         "predictor": {"best-group": ".predictors:BestGroup", "ensemble": ".predictors:Ensemble"},

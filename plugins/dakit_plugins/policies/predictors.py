@@ -12,7 +12,7 @@ from dakit import Share
 class Ensemble(dakit.Predictor):
     """The mean probability of all groups and heads.
 
-    `remove_prior` is the share of the source's log class frequencies to take off the logits.
+    `remove_prior` is the share to take off the logits of the log class shares that training drew.
     `use` names a loss whose own network, such as a teacher, predicts in place of the group's.
     """
 
@@ -25,12 +25,13 @@ class Ensemble(dakit.Predictor):
         self.register_buffer("log_prior", torch.log(class_counts.clamp_min(1) / class_counts.sum()))
 
     def check(self, terms: Mapping[str, dakit.Term]) -> None:
-        if self.use and not hasattr(terms.get(self.use), "stand_in"):
+        term = terms.get(self.use or "")
+        if self.use and (term is None or type(term).stand_in is dakit.Term.stand_in):
             raise dakit.UserError(f"predictor.use: no loss called {self.use} can predict.")
 
     def pick(self, network: dakit.Network, terms: Mapping[str, dakit.Term]) -> dakit.Network:
-        stand_in = getattr(terms.get(self.use or ""), "stand_in", None)
-        return stand_in(network) if stand_in else network
+        term = terms.get(self.use or "")
+        return (None if term is None else term.stand_in(network)) or network
 
     def forward(self, logits: Tensor) -> Tensor:
         return super().forward(logits - self.remove_prior * self.log_prior)

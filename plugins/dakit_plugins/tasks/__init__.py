@@ -5,4 +5,10 @@ import dakit
 
 @dakit.hookimpl
 def dakit_components() -> dict[str, dict[str, str]]:
-    return {}
+    return {
+        "task": {
+            "classification": ".classes:Classification",
+            "ratings": ".classes:Ratings",
+            "regression": ".regression:Regression",
+        }
+    }

@@ -18,11 +18,7 @@ when:
     encoder: {type: aspect-attention, over: {type: bilstm, positions: 0.1, dropout: 0.5}}
     head: {dropout: 0.3}
     train:
-      batch_size: 32
-      balance: 1
-      epochs: 15
-      warmup: 10
-      optimizer: {lr: 4e-3}
-      lr_scale: {type: decay}
-      selector: {type: source-macro-f1}
-      threads: 1
+      {batch_size: 32, balance: 1, epochs: 15, warmup: 10, optimizer: {lr: 4e-3},
+       lr_scale: {type: decay}, selector: {type: source-macro-f1}, threads: 1}
+  regression:
+    train: {balance: 0, selector: {type: source-error}}

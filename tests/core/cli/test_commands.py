@@ -8,8 +8,7 @@ import pandas as pd
 import pytest
 
 from dakit import Reader
-from dakit.data.synthetic import synthetic_matrix
-from tests.support import TINY, same_weights, shell
+from tests.support import TINY, same_weights, shell, synthetic_matrix
 
 TRAIN = "train tiny.yaml --source source.csv --target target.csv --out run"
 

@@ -14,8 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from dakit import DomainAdapter, UserError, load
-from dakit.data.synthetic import synthetic_matrix, synthetic_table
-from tests.support import same_weights
+from tests.support import same_weights, synthetic_matrix, synthetic_table
 
 SOURCE, TARGET = (synthetic_table(role, 45) for role in ("source", "target"))
 (X, Y, _), (X_TARGET, Y_TARGET, _) = (synthetic_matrix(role, 90) for role in ("source", "target"))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from dakit.training.model import Model
+from dakit.runs.saving import load_model
 from dakit.utils.precision import products_in
 from tests.support import job, shipped, stage_of
 
@@ -22,7 +22,7 @@ needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 
 def last_stage(name, kind, **overrides):
     recipe = shipped(name, kind, **overrides)
-    return stage_of(recipe.model_copy(update={"stages": recipe.stages[-1:]}), kind)
+    return stage_of(recipe.model_copy(update={"stages": recipe.stages[-1:]}))
 
 
 @CASES
@@ -62,7 +62,5 @@ def test_a_mixed_precision_step_on_cuda_does_not_synchronise(name, kind):
 def test_a_run_trained_on_cuda_predicts_the_same_on_the_cpu(no_download, tmp_path, name, kind):
     work = job(shipped(name, kind, train__epochs=2, device="cuda"), kind)
     work.run(tmp_path)
-    on_cpu, on_cuda = (
-        Model.load(tmp_path, d).probabilities(work.target.rows) for d in ("cpu", "cuda")
-    )
+    on_cpu, on_cuda = (load_model(tmp_path, d).outputs(work.target.rows) for d in ("cpu", "cuda"))
     np.testing.assert_allclose(on_cpu, on_cuda, atol=2e-3)

@@ -6,14 +6,21 @@ import torch
 
 from dakit.data.splits import Source
 from dakit.data.synthetic import synthetic_domain
-from dakit.training.folder import RunFolder
-from dakit.training.model import Model
+from dakit.runs.folder import RunFolder
+from dakit.runs.saving import load_model
 from dakit.training.preparation import prepare
 from dakit.training.randomness import batch_ids
-from dakit.training.rehearsal import synthetic_trainer
 from dakit.training.trainer import Trainer
 from dakit.utils.errors import UserError
-from tests.support import job, moved_by_update, same_weights, stage_of, steps, tiny
+from tests.support import (
+    job,
+    moved_by_update,
+    same_weights,
+    stage_of,
+    steps,
+    synthetic_trainer,
+    tiny,
+)
 
 pytestmark = pytest.mark.usefixtures("toys")
 
@@ -24,7 +31,7 @@ def test_two_groups_learn_from_each_other(tmp_path):
         job(tiny(text % weight)).run(tmp_path / str(weight))
     apart, pulled = (steps(tmp_path / name)[-1]["losses"]["pull"] for name in "05")
     assert 0 < pulled < apart / 2
-    assert len(Model.load(tmp_path / "5").networks) == 2
+    assert len(load_model(tmp_path / "5").networks) == 2
 
 
 def test_two_heads_and_three_phases_each_move_their_own_parts():

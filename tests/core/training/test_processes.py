@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dakit import Batch, Segments
-from dakit.interfaces import processes
+from dakit.training import distributed
 from tests.support import history, same_weights, steps, weights
 
 # Without dropout in the encoder, whose masks depend on the number of processes.
@@ -90,6 +90,6 @@ def test_with_dropout_a_resumed_run_equals_an_unbroken_one(torchrun):
 
 @given(st.lists(st.integers(0, 500), min_size=4, max_size=20), st.integers(2, 4))
 def test_every_process_gets_a_row_and_every_row_a_process(lengths, count):
-    cuts = processes.cuts(Batch(Segments(lengths)), count)
+    cuts = distributed.cuts(Batch(Segments(lengths)), count)
     assert (cuts[0], cuts[-1], len(cuts)) == (0, len(lengths), count + 1)
     assert np.diff(cuts).min() >= 1

@@ -15,7 +15,7 @@ from dakit import TrainingData
 from dakit.data.synthetic import synthetic_domain
 from dakit.registry.catalog import catalog
 from dakit.report.page import render
-from dakit.training.model import Model
+from dakit.runs.saving import load_model
 from dakit.utils.errors import UserError
 from tests.support import history, job, same_weights, shipped, tiny, weights
 
@@ -94,7 +94,7 @@ def test_resuming_needs_the_same_recipe_and_data_and_the_folder_to_itself(tmp_pa
     with pytest.raises(UserError, match="add --resume"):
         work.run(tmp_path)
     with pytest.raises(UserError, match="unfinished"):
-        Model.load(tmp_path)
+        load_model(tmp_path)
     with pytest.raises(UserError, match="another recipe"):
         job(tiny("seed: 1")).run(tmp_path, resume=True)
     with pytest.raises(UserError, match="another source"):
@@ -115,7 +115,7 @@ def test_a_run_predicts_the_same_elsewhere_without_its_training_plugins(toys, tm
     )
     shutil.move(tmp_path / "run", tmp_path / "moved")
     catalog().entries = [entry for entry in catalog().entries if entry.plugin.name != "toys"]
-    found = Model.load(tmp_path / "moved").probabilities(work.target.rows)
+    found = load_model(tmp_path / "moved").outputs(work.target.rows)
     np.testing.assert_allclose(found, saved, atol=1e-6)
 
 
@@ -126,25 +126,25 @@ def test_a_damaged_or_linked_file_is_named(tmp_path, name):
     shutil.copy(run / name, tmp_path / name)
     (run / name).write_bytes((run / name).read_bytes()[:50])
     with pytest.raises(UserError, match=name):
-        Model.load(run)
+        load_model(run)
     (run / name).unlink()
     (run / name).symlink_to(tmp_path / name)
     with pytest.raises(UserError, match="leads out of the run folder"):
-        Model.load(run)
+        load_model(run)
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
     (tmp_path / "run.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(UserError, match="Upgrade dakit"):
-        Model.load(tmp_path)
+        load_model(tmp_path)
 
 
 @pytest.mark.parametrize(
     "run", sorted(Path(__file__).with_name("saved").glob("*")), ids=lambda p: p.name
 )
 def test_saved_runs_of_each_format_predict_the_same_and_give_a_report(run):
-    model, expected = Model.load(run), pd.read_csv(run / "target_predictions.csv")
-    found = model.probabilities(synthetic_domain("target", model.kind).rows)
+    model, expected = load_model(run), pd.read_csv(run / "target_predictions.csv")
+    found = model.outputs(synthetic_domain("target", model.kind).rows)
     np.testing.assert_allclose(found, expected.filter(like="p_"), atol=1e-5)
     assert "least certain" in render(run)
 

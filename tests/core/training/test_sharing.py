@@ -3,7 +3,7 @@ import logging
 import pytest
 
 from dakit.data.synthetic import synthetic_domain
-from dakit.evaluation.job import Job
+from dakit.runs.job import Job
 from dakit.training.duration import in_words
 from dakit_plugins.pseudo_labels.self_training import SelfTraining
 from tests.support import history, job, same_weights, tiny

@@ -8,8 +8,9 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import timedelta
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -17,29 +18,32 @@ import torch.distributed as dist
 from torch import Tensor, nn
 
 from dakit.interfaces.batch import Batch
-
-if TYPE_CHECKING:
-    from dakit.interfaces.network import Encoder, Encoding
+from dakit.interfaces.network import ENCODE, Encoder, Encoding
+from dakit.training.randomness import own_generators, reseed
 
 T = TypeVar("T")
 _count = ContextVar("processes", default=1)
+# One process may spend hours on work that another finds in its cache.
+_PATIENCE = timedelta(days=1)
 
 
 @contextmanager
 def joined() -> Iterator[None]:
     """Inside, all the processes must take the same steps. Without torchrun it does nothing."""
-    if not dist.is_torchelastic_launched():
+    if not (dist.is_available() and dist.is_torchelastic_launched()):
         yield
         return
-    cuda = torch.cuda.is_available()
-    if cuda:
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
-    dist.init_process_group("cpu:gloo,cuda:nccl" if cuda else "gloo")
-    token = _count.set(dist.get_world_size())
+    if gpus := torch.cuda.device_count():
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % gpus)
+    # NCCL refuses two processes on one GPU; gloo takes them, through the host.
+    nccl = int(os.environ["LOCAL_WORLD_SIZE"]) <= gpus and dist.is_nccl_available()
+    dist.init_process_group("cpu:gloo,cuda:nccl" if nccl else "gloo", timeout=_PATIENCE)
+    token, encoding = _count.set(dist.get_world_size()), ENCODE.set(encode)
     try:
         yield
     finally:
         _count.reset(token)
+        ENCODE.reset(encoding)
         dist.destroy_process_group()
 
 
@@ -77,18 +81,17 @@ def copy_first(module: nn.Module) -> None:
         tensor.copy_(copy)
 
 
-def encode(encoder: "Encoder", batch: Batch, place: tuple[int, ...] = ()) -> "Encoding":
+def encode(encoder: Encoder, batch: Batch, key: tuple[int, ...] = ()) -> Encoding:
     """`encoder(batch)`. Batch normalisation needs all the rows, so then each process does all.
 
-    `place` tells this pass from the epoch's others, for its dropout masks.
+    `key` tells this pass from the epoch's others, for its dropout masks.
     """
     if not 1 < count() <= len(batch) or (encoder.training and _normalises_batches(encoder)):
         return encoder(batch)
     rank, rows = dist.get_rank(), cuts(batch, count())
     # The shares need dropout masks of their own, and all that follows needs the same ones.
-    seed, device = hash((torch.initial_seed(), rank, *place)), batch.layout.device
-    with torch.random.fork_rng([device] if device.type == "cuda" else []):
-        torch.manual_seed(seed)
+    with own_generators(batch.layout.device):
+        reseed(torch.initial_seed(), rank, *key)
         own = encoder(batch.part(slice(rows[rank], rows[rank + 1])))
     tokens = batch.layout.offsets[rows].tolist()
     streams = {name: _Gather.apply(stream, tokens) for name, stream in own.tokens.items()}
@@ -117,8 +120,8 @@ def cuts(batch: Batch, shares: int) -> list[int]:
     """Where the shares' rows start and end: about as many tokens each, and at least a row."""
     costs, ranks = (batch.layout.lengths + 1).cumsum(), np.arange(shares + 1)
     even = costs.searchsorted(costs[-1] * ranks / shares, side="right")
-    spare = np.maximum.accumulate(even - ranks).clip(0, len(batch) - shares)
-    return (spare + ranks).tolist()
+    extra = np.maximum.accumulate(even - ranks).clip(0, len(batch) - shares)
+    return (extra + ranks).tolist()
 
 
 class _Gather(torch.autograd.Function):

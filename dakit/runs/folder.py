@@ -4,23 +4,41 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-import torch
 from filelock import FileLock, Timeout
 
 from dakit.utils.errors import UserError
-from dakit.utils.files import replacing, write_text
+from dakit.utils.files import replacing
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "run.json"
 RECIPE = "recipe.yaml"
 METRICS = "metrics.json"
 HISTORY = "history.jsonl"
 PREDICTIONS = "target_predictions.csv"
-CHECKPOINT = "checkpoint.pt"
+SETTINGS = "model.json"
+WEIGHTS = "model.safetensors"
+FINDINGS = "inspection.json"
+FEATURES = "inspection.safetensors"
+CURVE = "target_curve.json"
+DISTANCES = "distances.json"
+CHECKPOINTS = "checkpoint*.pt"
+RUN_FILES = (
+    MANIFEST,
+    RECIPE,
+    METRICS,
+    HISTORY,
+    PREDICTIONS,
+    SETTINGS,
+    WEIGHTS,
+    FINDINGS,
+    FEATURES,
+    CURVE,
+    DISTANCES,
+    CHECKPOINTS,
+)
 _LOCK = ".lock"
 
 
@@ -61,7 +79,7 @@ class RunFolder:
         with lock:
             self.check_usable(resume)
             if not self.file(MANIFEST).exists():
-                self.write_json(MANIFEST, {"format": FORMAT} | manifest)
+                self.write_json(MANIFEST, manifest)
             for what, fingerprint in manifest["hashes"].items():
                 if self.manifest()["hashes"].get(what) != fingerprint:
                     raise UserError(
@@ -69,7 +87,7 @@ class RunFolder:
                         "Repeat the first command, or use a new --out."
                     )
             yield
-            self.file(CHECKPOINT).unlink(missing_ok=True)
+            self._remove_checkpoints()
 
     def manifest(self) -> dict[str, Any]:
         if not (self.path / MANIFEST).is_file():
@@ -86,7 +104,7 @@ class RunFolder:
 
     @contextmanager
     def reading(self, name: str) -> Iterator[Path]:
-        """Whatever goes wrong inside is put down to the file."""
+        """Puts an error inside down to the file, so no plugin's code may run inside."""
         try:
             yield self.file(name)
         except UserError:
@@ -102,26 +120,27 @@ class RunFolder:
             return dict(json.loads(path.read_bytes()))
 
     def write_json(self, name: str, content: dict[str, Any]) -> None:
-        write_text(self.file(name), json.dumps(content, indent=2) + "\n")
+        self.write_bytes(name, json_bytes(content))
+
+    def write_bytes(self, name: str, content: bytes) -> None:
+        with replacing(self.file(name)) as draft:
+            draft.write_bytes(content)
 
     def read_files(self) -> dict[str, bytes]:
         paths = (path for path in self.path.glob("[!.]*") if path.is_file())
         return {path.name: self.file(path.name).read_bytes() for path in paths}
 
     def write_files(self, files: Mapping[str, bytes]) -> None:
-        """Makes this a copy of a finished run."""
+        """The metrics go last, since they mark a run as finished."""
         self.path.mkdir(parents=True, exist_ok=True)
         for name in sorted(files, key=METRICS.__eq__):
-            with replacing(self.file(name)) as draft:
-                draft.write_bytes(files[name])
-        self.file(CHECKPOINT).unlink(missing_ok=True)
+            self.write_bytes(name, files[name])
+        self._remove_checkpoints()
 
-    def save_checkpoint(self, state: dict[str, Any]) -> None:
-        # Through memory, since torch reports a full disk as a RuntimeError with no cause.
-        torch.save(state, content := BytesIO())
-        with replacing(self.file(CHECKPOINT)) as draft:
-            draft.write_bytes(content.getbuffer())
+    def _remove_checkpoints(self) -> None:
+        for path in self.path.glob(CHECKPOINTS):
+            path.unlink()
 
-    def load_checkpoint(self) -> dict[str, Any] | None:
-        with self.reading(CHECKPOINT) as path:
-            return torch.load(path, "cpu", weights_only=True) if path.exists() else None
+
+def json_bytes(content: dict[str, Any]) -> bytes:
+    return (json.dumps(content, indent=2) + "\n").encode()

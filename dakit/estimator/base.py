@@ -1,0 +1,169 @@
+"""What the estimators share: fitting a recipe in memory, and saving, loading and pickling it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import safetensors.torch
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+from torch import nn
+
+from dakit.data.columns import Columns
+from dakit.estimator.inputs import as_raw, is_matrix
+from dakit.estimator.own_module import spec_for
+from dakit.interfaces.callbacks import Callback
+from dakit.interfaces.rows import Rows
+from dakit.recipe.blocks import parse
+from dakit.recipe.resolve import locate
+from dakit.recipe.specs import ComponentSpec
+from dakit.runs.fitting import fit
+from dakit.runs.folder import (
+    FORMAT,
+    HISTORY,
+    MANIFEST,
+    METRICS,
+    RECIPE,
+    SETTINGS,
+    WEIGHTS,
+    RunFolder,
+    json_bytes,
+)
+from dakit.runs.planning import RecipeFile, plan_job
+from dakit.runs.saving import Settings, build_model, model_files, read_domain
+from dakit.training.hardware import is_present
+from dakit.training.model import Model
+from dakit.utils.errors import UserError
+
+_SHAPE = ("n_features_in_", "feature_names_in_")
+
+
+class DomainEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """The base of `DomainAdapter` and `DomainRegressor`."""
+
+    _has_classes: ClassVar[bool]
+    _model: Model
+    _records: dict[str, bytes]
+    """The run's files besides the model's own. None of them quotes a row."""
+
+    def __init__(
+        self,
+        recipe: str | PathLike[str],
+        *,
+        overrides: Mapping[str, Any] | None = None,
+        encoder: nn.Module | None = None,
+        callbacks: Sequence[Callback] = (),
+        random_state: Any = 0,
+    ) -> None:
+        self.recipe = recipe
+        self.overrides = overrides
+        self.encoder = encoder
+        self.callbacks = callbacks
+        self.random_state = random_state
+
+    def _fit(self, X: Any, labels: Sequence[str], X_target: Any, **python: Any) -> Self:
+        """`python` is saved with the model, for `_adopt`."""
+        for name in ("_model", *_SHAPE):
+            self.__dict__.pop(name, None)
+        file, source, target = self._recipe_file(), as_raw("X", X, labels), None
+        modality = file.reading(source).modality.build()
+        if not modality.roles:
+            validate_data(self, X, skip_check_array=True)
+        if X_target is not None:
+            self._check_width(X_target)
+            target = as_raw("X_target", X_target, modality=modality)
+        job = plan_job(file, [source], target)
+        fitted = fit(job, self.callbacks)
+        records = {
+            MANIFEST: json_bytes(job.manifest(hashes=False)),
+            RECIPE: job.recipe.to_yaml().encode(),
+            HISTORY: "".join(json.dumps(line) + "\n" for line in fitted.history).encode(),
+            METRICS: json_bytes(fitted.metrics),
+        }
+        shape = {
+            name: np.asarray(vars(self)[name]).tolist() for name in _SHAPE if name in vars(self)
+        }
+        self._adopt(fitted.model, records, python | shape)
+        return self
+
+    def _adopt(self, model: Model, records: dict[str, bytes], python: dict[str, Any]) -> None:
+        self._records, self._python, self._device = records, python, str(model.device)
+        self._columns = Columns(**json.loads(records[MANIFEST])["columns"])
+        self.metrics_ = json.loads(records[METRICS]) if METRICS in records else {}
+        self._n_features_out = sum(model.widths)
+        if "n_features_in_" in python:
+            self.n_features_in_ = python["n_features_in_"]
+        if "feature_names_in_" in python:
+            self.feature_names_in_ = np.array(python["feature_names_in_"], object)
+        self._model = model
+
+    def _recipe_file(self) -> RecipeFile:
+        seed = self.random_state
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        overrides = {"seed": int(seed), **(self.overrides or {})}
+        if self.encoder is not None:
+            overrides["encoder"] = self._own_encoder()
+        return RecipeFile(locate(str(self.recipe)), overrides, self._has_classes)
+
+    def _own_encoder(self) -> ComponentSpec | None:
+        return None if self.encoder is None else spec_for(self.encoder)
+
+    def transform(self, X: Any) -> NDArray[np.float32]:
+        """The features that the head receives; of several kept networks, side by side."""
+        rows = self._rows(X)
+        return self._model.features(rows)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a run folder, which `dakit.load` and the commands open. It holds no row."""
+        check_is_fitted(self)
+        folder = RunFolder(Path(path))
+        folder.check_usable(resume=False)
+        manifest = json.loads(self._records[MANIFEST]) | {"format": FORMAT}
+        files = self._records | model_files(self._model, self._python)
+        folder.write_files(files | {MANIFEST: json_bytes(manifest)})
+
+    def _check_width(self, X: Any) -> None:
+        """A data frame is matched by its names instead, so its other columns may differ."""
+        if hasattr(self, "n_features_in_") and is_matrix(X):
+            validate_data(self, X, accept_sparse="csr", ensure_all_finite="allow-nan", reset=False)
+
+    def _rows(self, X: Any) -> Rows:
+        check_is_fitted(self)
+        self._check_width(X)
+        domain = read_domain(self._model, as_raw("X", X, None, self._columns, self._model.modality))
+        if domain.problems:
+            row, cause = next(iter(domain.problems.items()))
+            raise UserError(f"Row {row} of X cannot be predicted: {cause}. Remove such rows first.")
+        return domain.rows
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The model's files stand for it: its parts need not be picklable, and may cache rows."""
+        state = dict(super().__getstate__())
+        if "_model" in state:
+            state["_model"] = model_files(self._model, self._python)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        files = state.pop("_model", None)
+        super().__setstate__(state)
+        if files:
+            recipe = parse(self._records[RECIPE].decode(), RECIPE)
+            settings = Settings.model_validate_json(files[SETTINGS])
+            tensors = safetensors.torch.load(files[WEIGHTS])
+            device = self._device if is_present(self._device) else "auto"
+            self._model = build_model(recipe, settings, tensors, "", device, self._own_encoder())

@@ -1,0 +1,1 @@
+"""A fit from data to model, and the run folder that keeps it."""
