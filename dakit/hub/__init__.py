@@ -3,6 +3,7 @@
 from dakit.hub.checkpoint import Checkpoint, file_digest
 from dakit.hub.encoder import Pretrained, PretrainedEncoder
 from dakit.hub.readability import refuse_unreadable, unreadable_share
+from dakit.hub.stand_in import tiny_model
 from dakit.hub.text_models import load_text_model, load_tokenizer
 
 __all__ = [
@@ -13,5 +14,6 @@ __all__ = [
     "load_text_model",
     "load_tokenizer",
     "refuse_unreadable",
+    "tiny_model",
     "unreadable_share",
 ]

@@ -3,7 +3,6 @@
 import json
 import re
 import zlib
-from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from dakit.interfaces.batch import Batch
 from dakit.interfaces.network import Encoder
 from dakit.utils.cache import RowCache, cache_folder
 from dakit.utils.digest import digest
+from dakit.utils.errors import UserError
 from dakit.utils.precision import product_dtype
 
 _FEATURE_BYTES, _STATE_BYTES = 128 << 20, 1 << 30
@@ -56,9 +56,11 @@ class PretrainedEncoder(Encoder):
     width: int
     """The width of the features; set in `setup`."""
 
-    @abstractmethod
     def layers(self) -> Sequence[nn.Module]:
-        """The model's stack of layers, from the lowest."""
+        """The model's layers, from the lowest; none if they share weights or form no one list."""
+        lists = [module for module in self.model.modules() if isinstance(module, nn.ModuleList)]
+        stacks = [each for each in lists if len(each) == self.model.config.num_hidden_layers]
+        return list(stacks[0]) if len(stacks) == 1 else []
 
     def adopt(self, pretrained: Pretrained | None, config: str) -> None:
         """Copy the model or, in a run that is being opened, build one to load the weights into."""
@@ -77,6 +79,11 @@ class PretrainedEncoder(Encoder):
     def freeze(self, share: float) -> None:
         """Fix that share of the layers, and all that comes before them. At 0 nothing is fixed."""
         modules, layers = list(self.model.modules()), self.layers()
+        if 0 < share < 1 and not layers:
+            raise UserError(
+                f"A model of the family {self.model.config.model_type} has no single stack of "
+                "layers, so a share of them cannot be frozen. Set `frozen` to 0 or 1."
+            )
         self.frozen, self.frozen_layers = share, int(share * len(layers))
         if 0 < share < 1:
             modules = modules[: modules.index(layers[self.frozen_layers])]
@@ -101,6 +108,14 @@ class PretrainedEncoder(Encoder):
             norm.training or any(p.requires_grad for p in norm.parameters(recurse=False))
             for norm in self._norms
         )
+
+    def cached_features(
+        self, batch: Batch, contents: Iterable[bytes], compute: Callable[[Batch], Tensor]
+    ) -> Tensor:
+        """`compute(batch)`, run only on new rows. `contents` is all that it reads of each row."""
+        assert self.feature_cache
+        flat = self.recall(self.feature_cache, batch, contents, lambda new: compute(new).unbind())
+        return flat.view(len(batch), self.width)
 
     @torch.no_grad()
     def recall(

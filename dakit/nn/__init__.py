@@ -5,7 +5,7 @@ from dakit.nn.distances import sliced_wasserstein, squared_distances
 from dakit.nn.divergences import entropy, teaching_loss
 from dakit.nn.dropout import Dropout, drop_tokens
 from dakit.nn.perceptron import feedforward
-from dakit.nn.products import Dense, dense, product, tanh
+from dakit.nn.products import Dense, dense, mixed_precision, product, tanh
 from dakit.nn.recurrent import CellName, Recurrent
 from dakit.nn.spans import TAGS, Marked
 from dakit.nn.tuning import use_tuned_layers
@@ -23,6 +23,7 @@ __all__ = [
     "drop_tokens",
     "entropy",
     "feedforward",
+    "mixed_precision",
     "product",
     "sliced_wasserstein",
     "squared_distances",

@@ -21,6 +21,12 @@ def dtype_for(inputs: Tensor) -> torch.dtype:
     return product_dtype() if inputs.dtype == torch.float32 else inputs.dtype
 
 
+def mixed_precision(device: torch.device, allowed: bool = True) -> torch.autocast:
+    """Inside, torch's own layers multiply in bfloat16 if that is the run's choice."""
+    enabled = allowed and product_dtype() == torch.bfloat16
+    return torch.autocast("cuda" if device.type == "cuda" else "cpu", torch.bfloat16, enabled)
+
+
 def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     """`left @ right.T + bias`, outside autograd.
 

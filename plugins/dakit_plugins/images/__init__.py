@@ -5,4 +5,4 @@ import dakit
 
 @dakit.hookimpl
 def dakit_components() -> dict[str, dict[str, str]]:
-    return {}
+    return {"modality": {"images": ".modality:Images"}, "encoder": {"image": ".encoder:Backbone"}}

@@ -7,5 +7,6 @@ import dakit
 def dakit_components() -> dict[str, dict[str, str]]:
     return {
         "encoder": {"bottleneck": ".bottleneck:Bottleneck", "transformer": ".encoder:Transformer"},
+        "stage": {"unfreeze": ".unfreeze:Unfreeze"},
         "term": {"masked-language-model": ".masked_words:MaskedLanguageModel"},
     }

@@ -100,30 +100,12 @@ class Transformer(PretrainedEncoder, dakit.TokenEncoder):
             use_tuned_layers(self.model)
         self.freeze(self.frozen if in_training or self.layers() else 0)
 
-    def layers(self) -> Sequence[nn.Module]:
-        """Empty where layers share their weights or are spread over several lists."""
-        depth = self.model.config.num_hidden_layers
-        lists = [m for m in self.model.modules() if isinstance(m, nn.ModuleList)]
-        stacks = [each for each in lists if len(each) == depth]
-        return list(stacks[0]) if len(stacks) == 1 else []
-
-    def freeze(self, share: float) -> None:
-        if 0 < share < 1 and not self.layers():
-            raise dakit.UserError(
-                f"{self.name} has no single stack of layers, so a share of them cannot be frozen. "
-                "Set `frozen` to 0 or 1."
-            )
-        super().freeze(share)
-
     def forward(self, batch: dakit.Batch) -> dakit.Encoding:
         if self.frozen < 1 or not self._is_constant(batch):
             return super().forward(batch)
         if not self.feature_cache or batch.host[MASKED].any():
             return dakit.Encoding(self._frozen_features(batch))
-        features = self.recall(
-            self.feature_cache, batch, _contents(batch), lambda new: [*self._frozen_features(new)]
-        )
-        return dakit.Encoding(features.view(len(batch), -1))
+        return dakit.Encoding(self.cached_features(batch, _contents(batch), self._frozen_features))
 
     def token_states(self, batch: dakit.Batch) -> dict[str, Tensor]:
         layout = batch.layout

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 import dakit
 from dakit.nn import product
 from dakit_plugins.pretrained.blocks import Block
-from dakit_plugins.pretrained.passes import attention, length_groups, mixed_precision
+from dakit_plugins.pretrained.passes import attention, length_groups, precision_for
 
 # On the CPU, products of this many tokens run at the full rate, and stay in the processor's cache.
 _TILE_TOKENS = {"cpu": 256}
@@ -94,7 +94,7 @@ def through_frozen_model(model: Any, layout: dakit.Segments, inputs: dict[str, T
             last = layout.lengths[rows] - 1
             sources = layout.tensor(layout.offsets[rows] + np.minimum(np.arange(length), last))
             mask = np.arange(length) <= last
-            with mixed_precision(layout.device, model.config.model_type):
+            with precision_for(model):
                 group = {name: values[sources] for name, values in inputs.items()}
                 output = model(**group, attention_mask=layout.tensor(mask)).last_hidden_state
             real = layout.tensor(np.flatnonzero(mask[: len(alike) - start]))

@@ -1,7 +1,6 @@
 """Runs a model that is being trained on rows of unlike lengths, with little padding."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -10,14 +9,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 import dakit
+from dakit.nn import mixed_precision
 from dakit_plugins.pretrained.blocks import Block
 
 # One more group costs about as much as this many tokens of padding.
 _TOKENS_A_PASS, _TOKENS_AN_ATTENTION = 150, 12
 # oneDNN compiles a kernel for each new shape, so token counts are rounded up.
 _BUCKET = 32
-# Its attention mask holds a number that bfloat16 cannot.
-_NEEDS_FLOAT32 = {"deberta"}
 
 
 def length_groups(lengths: Any, most_padding: int = _TOKENS_A_PASS) -> Iterator[Any]:
@@ -47,16 +45,16 @@ class _PaddedGroups:
         self.sizes = [mask.numel() for mask in self.masks]
 
 
-def mixed_precision(device: torch.device, family: str = "") -> AbstractContextManager[Any]:
-    mixed = dakit.product_dtype() == torch.bfloat16 and family not in _NEEDS_FLOAT32
-    return torch.autocast("cuda" if device.type == "cuda" else "cpu", torch.bfloat16, mixed)
+def precision_for(model: Any) -> torch.autocast:
+    # DeBERTa's attention mask holds a number that bfloat16 cannot.
+    return mixed_precision(model.device, allowed=model.config.model_type != "deberta")
 
 
 def through_model(model: Any, layout: dakit.Segments, inputs: dict[str, Tensor]) -> Tensor:
     """[tokens, width], by transformers' own forward pass, given inputs with one entry a token."""
     groups, states = _PaddedGroups(layout, _TOKENS_A_PASS), []
     parts = {name: values[groups.sources].split(groups.sizes) for name, values in inputs.items()}
-    with mixed_precision(layout.device, model.config.model_type):
+    with precision_for(model):
         for number, mask in enumerate(groups.masks):
             group = {name: part[number].unflatten(0, mask.shape) for name, part in parts.items()}
             states.append(model(**group, attention_mask=mask).last_hidden_state.flatten(0, 1))
