@@ -8,6 +8,8 @@ import torch
 
 import dakit
 from dakit.hub import Checkpoint
+from dakit_plugins.images.preprocessor import ImagePaths
+from dakit_plugins.images.stand_in import StandInPaths
 from dakit_plugins.pretrained.pieces import Pieces
 from dakit_plugins.pretrained.stand_in import StandInPieces
 from dakit_plugins.pseudo_labels.entailment import Entailment
@@ -29,6 +31,7 @@ def no_download(monkeypatch):
     """Shipped recipes get random vectors, tiny backbones and a list of words for the hub's."""
     monkeypatch.setattr(Checkpoint, "version", lambda checkpoint: checkpoint.revision or "main")
     monkeypatch.setattr(Pieces, "load", StandInPieces.load)
+    monkeypatch.setattr(ImagePaths, "load", StandInPaths.load)
     monkeypatch.setattr(Entailment, "ask", _judge_by_opinion_words)
     monkeypatch.setattr(HubVectors, "lookup", RandomVectors.lookup)
 
@@ -45,6 +48,19 @@ def text_model(folder, family="bert", words=WORDS, loader="AutoModel", seed=0, *
     torch.manual_seed(seed)
     config = transformers.AutoConfig.for_model(family, **sizes | settings)
     getattr(transformers, loader).from_config(config).save_pretrained(folder)
+    return str(folder)
+
+
+def image_model(folder, family="dinov2", seed=0):
+    """Saves a random backbone for images of 16 pixels a side."""
+    from transformers import AutoConfig, AutoModel
+
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    sizes |= {"intermediate_size": 32, "patch_size": 8, "image_size": 32, "initializer_range": 0.2}
+    if family == "resnet":
+        sizes = {"embedding_size": 8, "hidden_sizes": [8, 16], "depths": [1, 1]}
+    torch.manual_seed(seed)
+    AutoModel.from_config(AutoConfig.for_model(family, **sizes)).save_pretrained(folder)
     return str(folder)
 
 

@@ -19,7 +19,7 @@ _THUMBNAIL_SIDE, _SAMPLE_SIDE = 96, 12
 
 
 class Images(dakit.Modality):
-    """A table with an `image` column of paths, which start from the table's folder, or data URLs."""
+    """A table with an `image` column of data URLs, or of paths from the table's folder."""
 
     kind = "images"
     roles: ClassVar[Sequence[str]] = ("image",)

@@ -58,10 +58,6 @@ class Pieces(dakit.Preprocessor):
 
     def fit(self, corpus: dakit.Corpus) -> None:
         self._decisions = []
-        if getattr(corpus, "made_up", False):  # TRANSITION
-            from dakit_plugins.pretrained.stand_in import StandInPieces
-
-            self.__class__ = StandInPieces
         tokenizer, self.pretrained, settings = self.load(corpus)
         state = {
             "tokenizer": tokenizer.backend_tokenizer.to_str(),

@@ -66,7 +66,6 @@ class ZeroShot(SelfTraining):
         self.corpus, self.labels = data.corpus, data.labels.cpu().numpy()
         words = 0 < len(names) <= self.max_classes and all(map(_WORD.search, names))
         self.asks &= words and bool(self.corpus.training[0].texts)
-        self.asks &= not getattr(self.corpus, "made_up", False)  # TRANSITION
         # Built when needed and then dropped, since the model may be far larger than the network.
         self.judge = partial(Entailment, self.model, self.hypothesis, names, data.labels.device)
 

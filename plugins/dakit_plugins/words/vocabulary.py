@@ -38,8 +38,6 @@ class Vocabulary(dakit.Preprocessor):
             {word for rows in part for word in self._tokenised[rows].words}
             for part in (corpus.training, corpus.others)
         )
-        if getattr(corpus, "made_up", False):  # TRANSITION
-            self.vectors = self.vectors.for_check([])
         known, vectors = self.vectors.lookup(sorted(seen | others), corpus)
         words = sorted(seen) + sorted(set(known) - seen)
         numbers = {word: number for number, word in enumerate(words, 1)}

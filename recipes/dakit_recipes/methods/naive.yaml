@@ -20,5 +20,9 @@ when:
     train:
       {batch_size: 32, balance: 1, epochs: 15, warmup: 10, optimizer: {lr: 4e-3},
        lr_scale: {type: decay}, selector: {type: source-macro-f1}, threads: 1}
+  images:
+    encoder: {type: bottleneck, dropout: 0.5, over: {type: image, frozen: 1}}
+    precision: auto
+    train: {min_epoch_steps: 20}
   regression:
     train: {balance: 0, selector: {type: source-error}}
