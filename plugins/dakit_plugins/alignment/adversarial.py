@@ -135,6 +135,8 @@ class GradientReversal(Reversing, dakit.Alignment):
 class ConditionalReversal(GradientReversal):
     """CDAN (Long et al. 2018): the discriminator sees the outer product of prediction and input."""
 
+    needs_classes = True
+
     def inputs(self, view: dakit.View) -> Tensor:
         predictions = view.logits.detach().softmax(1)
         return (predictions[:, :, None] * super().inputs(view)[:, None]).flatten(1)
@@ -146,6 +148,8 @@ class MarginDisparity(Reversing):
     With p the rival's probability of the classifier's choice, the loss is the mean of
     -`margin` log p on the source plus that of -log(1 - p) on the target.
     """
+
+    needs_classes = True
 
     def __init__(self, margin: PositiveFloat = 4.0, **options: Any) -> None:
         super().__init__(**options)

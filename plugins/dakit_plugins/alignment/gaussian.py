@@ -32,29 +32,31 @@ def kernel_sum(parts: Sequence[Tensor], weights: PairWeights, bandwidth: float |
     `bandwidth`, or else the mean squared distance between its rows, held constant.
     """
     wanted = torch.is_grad_enabled() and any(part.requires_grad for part in parts)
-    value, gradients = _sum([_Part(part.detach(), bandwidth) for part in parts], weights, wanted)
-    return _Known.apply(value, gradients, *parts) if wanted else value
+    factors = [0.5 / bandwidth if bandwidth else _factor(part.detach()) for part in parts]
+    return _KernelSum.apply(weights, factors, wanted, *parts)
 
 
-class _Part:
-    """Rows extended by two columns, so that the widest kernel is exp(`left` @ `right`.T)."""
+def _factor(rows: Tensor) -> Tensor:
+    """1 / 2m, where m is the mean squared distance between the rows."""
+    centred = (rows - rows.mean(0)).flatten()
+    doubled = centred.dot(centred).mul_(4 / (len(rows) - 1))
+    return doubled.clamp_min_(2 * _SMALLEST_BANDWIDTH).reciprocal_()
 
-    def __init__(self, rows: Tensor, bandwidth: float | None) -> None:
+
+class _Kernel:
+    """One part's rows, extended by two columns, so that its widest kernel is exp(left right')."""
+
+    def __init__(self, rows: Tensor, factor: Tensor | float) -> None:
         self.rows = rows = rows - rows.mean(0)
+        self.factor = factor
         halves = (rows * rows).sum(1, keepdim=True).mul_(-0.5)
-        self.factor: Tensor | float
-        if bandwidth is None:
-            doubled = halves.sum().mul_(-8 / (len(rows) - 1)).clamp_min_(2 * _SMALLEST_BANDWIDTH)
-            self.factor = doubled.reciprocal_()
-        else:
-            self.factor = 0.5 / bandwidth
         ones = torch.ones_like(halves)
         self.left = torch.cat([rows, halves, ones], 1)
         self.right = torch.cat([rows, ones, halves], 1).mul_(self.factor)
         self.pulls = torch.zeros_like(self.left)
 
     def kernel_and_slope(self, here: slice, there: slice) -> Sequence[Tensor]:
-        """Flat. The slope is the kernel's derivative by the exponent."""
+        """A tile of the kernel, and of its derivative by the exponent, both flattened."""
         exponent = product(self.left[here], self.right[there]).view(-1)
         powers = exponent.new_empty(_SCALES, len(exponent))
         each = powers.unbind()
@@ -72,12 +74,12 @@ class _Part:
             self.pulls[there].addmm_(slopes.T, self.left[here])
 
     def gradient(self) -> Tensor:
-        """The column of ones has summed each row's slopes."""
+        """Half the rows' gradient. The column of ones has summed each row's slopes."""
         weighted, totals = self.pulls[:, :-2], self.pulls[:, -1:]
         return weighted.addcmul(totals, self.rows, value=-1).mul_(self.factor)
 
 
-def _sum(parts: Sequence[_Part], weights: PairWeights, wanted: bool) -> tuple[Tensor, list[Tensor]]:
+def _sum(parts: Sequence[_Kernel], weights: PairWeights, wanted: bool) -> tuple[Tensor, list[Tensor]]:
     """The value and, if `wanted`, half its gradients: a tile at a time, over half the pairs."""
     rows = parts[0].rows
     value = rows.new_zeros(())
@@ -121,15 +123,18 @@ def _mixtures(dtype: torch.dtype, device: torch.device) -> Tensor:
     return torch.stack([torch.ones_like(speeds), speeds]) / _SCALES
 
 
-class _Known(torch.autograd.Function):
-    """A value whose gradients were found with it."""
+class _KernelSum(torch.autograd.Function):
+    """Finds the gradients in the same pass as the value, so that no tile is kept."""
 
     @staticmethod
-    def forward(ctx: Any, value: Tensor, halves: Sequence[Tensor], *parts: Tensor) -> Tensor:
-        ctx.halves = halves
-        return value.clone()
+    def forward(
+        ctx: Any, weights: PairWeights, factors: Sequence[Tensor | float], wanted: bool, *parts: Any
+    ) -> Tensor:
+        kernels = [_Kernel(rows, factor) for rows, factor in zip(parts, factors, strict=True)]
+        value, ctx.halves = _sum(kernels, weights, wanted)
+        return value
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        return None, None, *(half * (2 * grad) for half in ctx.halves)
+        return None, None, None, *(half * (2 * grad) for half in ctx.halves)

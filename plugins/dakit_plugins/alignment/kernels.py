@@ -59,6 +59,7 @@ class JointMmd(dakit.Alignment):
     """MMD under the product of a kernel on features and one on predictions (Long et al. 2017)."""
 
     properties = {"symmetric", "non-negative", "zero-on-equal", "shift-invariant"}
+    needs_classes = True
 
     def setup(self, setup: dakit.Setup) -> None:
         self.widths = [setup.features, setup.classes]

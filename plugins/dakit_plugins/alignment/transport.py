@@ -29,6 +29,7 @@ class JointTransport(dakit.Term):
     """
 
     properties = {"non-negative", "shift-invariant", "rotation-invariant"}
+    needs_classes = True
 
     def __init__(self, distance: NonNegativeFloat = 0.1, agreement: NonNegativeFloat = 1.0) -> None:
         super().__init__()

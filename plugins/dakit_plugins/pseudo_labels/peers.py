@@ -78,6 +78,8 @@ class FeatureAlignment(PeerTerm):
     Each group moves towards its peers, so two groups together get the whole distance's gradient.
     """
 
+    needs_classes = False
+
     def __init__(self) -> None:
         super().__init__()
 
