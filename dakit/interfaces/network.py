@@ -185,10 +185,13 @@ class Network(nn.Module):
     def forward(self, batch: Batch) -> View:
         return self.classify(batch, self.encoder(batch))
 
+    def transform(self, batch: Batch, features: Tensor) -> Tensor:
+        """The encoder's features, as the heads receive them."""
+        return _by_domain(self.transforms, batch, features)
+
     def classify(self, batch: Batch, encoding: Encoding) -> View:
         if self.transforms:
-            features = _by_domain(self.transforms, batch, encoding.features)
-            encoding = Encoding(features, encoding.tokens)
+            encoding = Encoding(self.transform(batch, encoding.features), encoding.tokens)
         logits = [head(encoding.features) for head in self.heads]
         if self.calibrations:
             logits = [_by_domain(self.calibrations, batch, each) for each in logits]

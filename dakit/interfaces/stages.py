@@ -9,6 +9,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
+from dakit.interfaces.batch import Batch
 from dakit.interfaces.component import Component
 from dakit.interfaces.network import Encoder, Encoding, Head, Network, Preprocessor, View
 from dakit.interfaces.policies import Predictor
@@ -61,21 +62,25 @@ class State:
 
     def views(self, network: Network) -> list[View]:
         """The source, validation and target rows through a network. Its encoder runs only once."""
-        batches = self.data.source, self.data.validation, self.data.target
-        if network.encoder not in self._encoded:
-            found = [network.encode(batch) for batch in batches if len(batch)]
-            self._encoded[network.encoder] = [*found, found[0][:0]][: len(batches)]
         with torch.no_grad(), network.evaluating():
-            pairs = zip(batches, self._encoded[network.encoder], strict=True)
-            return [network.classify(batch, Encoding(features)) for batch, features in pairs]
+            return [network.classify(batch, Encoding(x)) for batch, x in self._encodings(network)]
 
     def features(self, network: Network) -> Features:
         """The features that a network's heads receive."""
-        return self._labelled(*(view.features for view in self.views(network)))
+        # The heads are left out: a transform may have changed the width that they take.
+        with torch.no_grad(), network.evaluating():
+            return self._labelled(*(network.transform(*pair) for pair in self._encodings(network)))
 
     def logits(self, network: Network) -> Features:
         """The mean of a network's heads, after its calibrations."""
         return self._labelled(*(view.logits for view in self.views(network)))
+
+    def _encodings(self, network: Network) -> list[tuple[Batch, Tensor]]:
+        batches = self.data.source, self.data.validation, self.data.target
+        if network.encoder not in self._encoded:
+            found = [network.encode(batch) for batch in batches if len(batch)]
+            self._encoded[network.encoder] = [*found, found[0][:0]][: len(batches)]
+        return list(zip(batches, self._encoded[network.encoder], strict=True))
 
     def _labelled(self, source: Tensor, validation: Tensor, target: Tensor) -> Features:
         data = self.data
