@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option, Typer
 from dakit.cli.console import errors, results, table
 from dakit.cli.options import Plugins
 from dakit.registry.catalog import Entry, catalog
-from dakit.registry.kinds import INTERFACES, kind_of
+from dakit.registry.kinds import INTERFACES, interface, kind_of
 from dakit.utils.errors import UserError, suggest
 
 app = Typer(help="List, start and check plugins.", no_args_is_help=True)
@@ -61,15 +61,17 @@ def check(
     ] = None,
     plugin: Plugins = None,
 ) -> None:
-    """Run the contract of dakit.testing on encoders, heads and terms."""
-    from dakit.testing import ContractError, check_component
-    from dakit.testing.subject import UncheckableError
+    """Run the contract of dakit.testing on each component that has one, and name what it skips."""
+    from dakit.testing.contract import ContractError, UncheckableError
+    from dakit.testing.runner import CONTRACTS
 
     names = names or [file.name for file in plugin or ()]
-    entries, broken = catalog().all("encoder", "head", "loss"), catalog().failures
+    kinds = [kind for kind in INTERFACES if issubclass(interface(kind), tuple(CONTRACTS))]
+    entries, broken = catalog().all(*kinds), catalog().failures
     aliases = {e: {e.name, e.full_name, e.plugin.name, e.plugin.package} for e in entries}
     known = {n for p in broken for n in (p.name, p.package)}.union(*aliases.values())
-    for name in set(names) - known:
+    if unknown := set(names) - known:
+        name = min(unknown)
         raise UserError(f"No plugin or component to check is called {name}; {suggest(name, known)}")
     wanted = set(names) or known
     failures = [cause for p, cause in broken.items() if wanted & {p.name, p.package}]
@@ -77,8 +79,7 @@ def check(
         results(f"FAILED  {failure}")
     for entry in (entry for entry in entries if wanted & aliases[entry]):
         try:
-            check_component(entry.load(), **_required_parts(entry))
-            results(f"ok      {entry.name}")
+            results(_checked(entry))
         except UncheckableError as error:
             results(f"skipped {entry.name}: {str(error).splitlines()[0].split(': ', 2)[-1]}")
         except (ContractError, UserError) as error:
@@ -86,6 +87,20 @@ def check(
             results(f"FAILED  {entry.name}\n{error}")
     if failures:
         raise Exit(1)
+
+
+def _checked(entry: Entry) -> str:
+    """Runs a component's checks. It is called `ok` only if none was skipped."""
+    from dakit.testing.runner import checks_for, run_checks
+
+    checks = checks_for(entry.load(), **_required_parts(entry))
+    run_checks(check for check in checks if not check.skipped)
+    skipped = "; ".join(f"{check.rule.name} ({check.skipped})" for check in checks if check.skipped)
+    return (
+        f"partly  {entry.name}: passed, but skipped {skipped}"
+        if skipped
+        else f"ok      {entry.name}"
+    )
 
 
 def _required_parts(entry: Entry) -> dict[str, Any]:
@@ -96,9 +111,9 @@ def _required_parts(entry: Entry) -> dict[str, Any]:
         return {p.name: p.annotation for p in constructor_parameters(cls) if p.default is p.empty}
 
     parts = {}
-    for option, interface in required(entry.load()).items():
-        for other in catalog().all(kind_of(interface) or ""):
-            if issubclass(other.load(), interface) and not required(other.load()):
+    for option, wanted in required(entry.load()).items():
+        for other in catalog().all(kind_of(wanted) or ""):
+            if issubclass(other.load(), wanted) and not required(other.load()):
                 parts[option] = other.full_name
                 break
     return parts

@@ -1,26 +1,46 @@
 """Finds a component's checks, runs them under Hypothesis, and words what broke."""
 
+import warnings
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import torch
 from hypothesis import HealthCheck, Phase, given, settings
 
+from dakit.interfaces.modality import Modality
 from dakit.interfaces.network import Encoder, Head
+from dakit.interfaces.stages import Stage
+from dakit.interfaces.task import Task
 from dakit.interfaces.terms import Term
 from dakit.recipe.blocks import as_blocks
 from dakit.recipe.specs import checking, construct, options_model
 from dakit.recipe.validation import validate
-from dakit.testing import common
-from dakit.testing.networks import EncoderSubject, HeadSubject
-from dakit.testing.subject import ContractError, Rule, Subject, UncheckableError
-from dakit.testing.terms import TermSubject
+from dakit.testing.contract import (
+    Contract,
+    ContractError,
+    Rule,
+    SkippedCheckWarning,
+    UncheckableError,
+)
+from dakit.testing.modalities import ModalityContract
+from dakit.testing.networks import EncoderContract, HeadContract
+from dakit.testing.stages import StageContract
+from dakit.testing.tasks import TaskContract
+from dakit.testing.terms import TermContract
+from dakit.training.isolation import isolated
 from dakit.utils.errors import UserError
 
-_SUBJECTS: dict[type, Any] = {Term: TermSubject, Encoder: EncoderSubject, Head: HeadSubject}
+# A fitted head is both a stage and a head, and the first match counts.
+CONTRACTS: dict[type, Any] = {
+    Stage: StageContract,
+    Term: TermContract,
+    Encoder: EncoderContract,
+    Head: HeadContract,
+    Modality: ModalityContract,
+    Task: TaskContract,
+}
 _SETTINGS = settings(
     max_examples=25,
     derandomize=True,
@@ -34,18 +54,29 @@ _SETTINGS = settings(
 
 @dataclass(frozen=True)
 class Check:
-    """One rule for one component. Calling it raises `ContractError` if the rule is broken."""
+    """One rule for one component. Calling it raises `ContractError` if the rule is broken.
+
+    If the rule is `skipped`, calling it gives a `SkippedCheckWarning`.
+    """
 
     component: str
-    subject: Subject
+    contract: Contract
     rule: Rule
 
     def __str__(self) -> str:
         return f"{self.component}: {self.rule.name}"
 
+    @property
+    def skipped(self) -> str:
+        """Why the rule is not run; empty if it is."""
+        return self.rule.skipped
+
     def __call__(self) -> None:
         __tracebackhide__ = True
-        with torch.random.fork_rng(), torch.enable_grad():
+        if self.skipped:
+            warnings.warn(f"{self}: not checked, since {self.skipped}", SkippedCheckWarning, 2)
+            return
+        with isolated("cpu"):
             try:
                 self._run()
             except ContractError as error:
@@ -53,19 +84,24 @@ class Check:
                 raise type(error)(str(error)) from error.__cause__
 
     def _run(self) -> None:
-        if self.rule.inputs == "once":
+        inputs = self.rule.inputs
+        if inputs == "once":
             self._try(None)
             return
-        if self.rule.inputs == "drawn":
-            _SETTINGS(given(self.subject.strategy())(lambda case: self._try(case)))()
-        degenerate = self.subject.degenerate() if self.rule.body is common.finite else []
-        for case in (*degenerate, *self.subject.typical()):
+        typical = self._guarded(self.contract.typical, "")
+        if inputs in ("drawn", "drawn and degenerate"):
+            _SETTINGS(given(self.contract.strategy())(lambda case: self._try(case)))()
+        degenerate = inputs in ("fixed", "drawn and degenerate")
+        for case in (*(self.contract.degenerate() if degenerate else ()), *typical):
             self._try(case)
 
     def _try(self, case: Any) -> None:
         example = "" if case is None else f"\n    Example: {case!r}"
+        self._guarded(partial(self.rule.body, self.contract, case), example)
+
+    def _guarded(self, work: Callable[[], Any], example: str) -> Any:
         try:
-            self.rule.body(self.subject, case)
+            return work()
         except ContractError as error:
             raise type(error)(f"{self}: {error}.{example}") from None
         except Exception as error:
@@ -73,50 +109,68 @@ class Check:
             raise ContractError(f"{self}: {cause}.{example}") from error
 
 
-def _for_check(build: Callable[[], Any]) -> Any:
-    with checking() as skipped:
-        return build().for_check(skipped)
-
-
 def checks_for(component: Any, **options: Any) -> list[Check]:
-    """The checks of a class, given options as a recipe would give them, or of an instance."""
+    """The checks of a class, given options as a recipe would give them, or of an instance.
+
+    They run on the component's `for_check` stand-in, and what it replaces is a skipped check.
+    """
     cls = component if isinstance(component, type) else type(component)
-    build: Callable[[], Any] = partial(deepcopy, component)
+    contract_type = next((c for base, c in CONTRACTS.items() if issubclass(cls, base)), None)
+    if contract_type is None:
+        kinds = ", ".join(base.__name__ for base in CONTRACTS)
+        raise UserError(f"{cls.__name__} has no contract to check. These have one: {kinds}.")
+    new: Callable[[], Any] = partial(deepcopy, component)
     if component is cls:
         checked = validate(options_model(cls), as_blocks(options, cls.__name__), cls.__name__)
-        build = partial(_for_check, partial(construct, cls, checked))
-    for interface, subject_type in _SUBJECTS.items():
-        if issubclass(cls, interface):
-            with torch.random.fork_rng():
-                subject = subject_type(build)
-            return [
-                Check(cls.__name__, subject, rule) for rule in (*subject.rules(), *common.RULES)
-            ]
-    raise UserError(f"{cls.__name__} is no encoder, head or term, so it has no contract to check.")
+        new = partial(construct, cls, checked)
+    replaced: dict[str, None] = {}
+
+    def build() -> Any:
+        with checking() as skipped:
+            stand_in = new().for_check(skipped)
+        replaced.update(dict.fromkeys(skipped))
+        return stand_in
+
+    with isolated("cpu"):
+        contract = contract_type(build)
+    stand_ins = [Rule(name, lambda *_: None, skipped="a stand-in replaces it") for name in replaced]
+    return [Check(cls.__name__, contract, rule) for rule in (*contract.rules(), *stand_ins)]
 
 
 def check_component(component: Any, **options: Any) -> None:
-    """Run every check, and raise one `ContractError` that lists those that fail."""
+    """Run every check, and raise one `ContractError` that lists those that fail.
+
+    Each rule that is skipped gives a `SkippedCheckWarning`.
+    """
     __tracebackhide__ = True
-    failures: dict[str, ContractError] = {}
-    for check in checks_for(component, **options):
+    run_checks(checks_for(component, **options))
+
+
+def run_checks(checks: Iterable[Check]) -> None:
+    __tracebackhide__ = True
+    failures: list[ContractError] = []
+    for check in checks:
         try:
             check()
         except UncheckableError:
-            raise
+            if not failures:
+                raise
         except ContractError as error:
-            failures[str(check)] = error
+            failures.append(error)
             # One that cannot run at all would fail every other check in the same way.
             if error.__cause__ is not None:
                 break
     if failures:
-        cause = list(failures.values())[-1].__cause__
-        raise ContractError("\n".join(map(str, failures.values()))) from cause
+        raise ContractError("\n".join(map(str, failures))) from failures[-1].__cause__
 
 
 def parametrize_with_checks(components: Iterable[Any]) -> Any:
     """A pytest mark that gives a test one `check` argument for each rule of each component."""
     import pytest
 
-    checks = [check for component in components for check in checks_for(component)]
+    checks = [
+        pytest.param(check, marks=pytest.mark.skipif(bool(check.skipped), reason=check.skipped))
+        for component in components
+        for check in checks_for(component)
+    ]
     return pytest.mark.parametrize("check", checks, ids=str)

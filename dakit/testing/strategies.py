@@ -9,6 +9,7 @@ from torch import Tensor
 
 from dakit.interfaces.rows import Rows
 
+KINDS = ("aspects", "documents", "features")
 _WORDS = ["good", "the", "soup", "bad", ".", "unheard", "4.5", "\N{GRINNING FACE}", "\u597d"]
 
 
@@ -76,7 +77,13 @@ def rows_from(texts: list[list[str]], kind: str) -> Rows:
     )
 
 
+def texts() -> st.SearchStrategy[list[list[str]]]:
+    """The words of one to three short texts, with unknown words and other scripts among them."""
+    return st.lists(
+        st.lists(st.sampled_from(_WORDS), min_size=1, max_size=9), min_size=1, max_size=3
+    )
+
+
 def rows(kind: str) -> st.SearchStrategy[Rows]:
-    """One to three short texts, with unknown words and other scripts among them."""
-    texts = st.lists(st.sampled_from(_WORDS), min_size=1, max_size=9)
-    return st.lists(texts, min_size=1, max_size=3).map(lambda drawn: rows_from(drawn, kind))
+    """`texts` as rows of one of the `KINDS`."""
+    return texts().map(lambda drawn: rows_from(drawn, kind))

@@ -13,27 +13,39 @@ from torch import Tensor
 
 from dakit.interfaces.terms import Alignment, Auxiliary, Term
 from dakit.testing import strategies
-from dakit.testing.scene import Scene
-from dakit.testing.strategies import Domains
-from dakit.testing.subject import (
+from dakit.testing.calls import Call, ModuleContract
+from dakit.testing.common import module_rules
+from dakit.testing.contract import (
     ContractError,
     Rule,
-    Subject,
-    Trial,
     UncheckableError,
+    abridged,
     expect,
     expect_close,
-    shown,
 )
+from dakit.testing.fake_step import FakeStep
+from dakit.testing.strategies import Domains
+from dakit.training.isolation import isolated
 from dakit.utils.errors import UserError, suggest
 
 
 @dataclass
-class TermTrial(Trial):
-    scene: Any = None
+class TermCall(Call):
+    fake: Any = None
+
+    def blocks(self) -> dict[str, dict[str, Tensor]]:
+        in_source = torch.arange(len(self.fake.batch)) < self.fake.sources
+        masks = {
+            name: self.fake.batch.layout.spread(in_source) if name == "token states" else in_source
+            for name in self.inputs
+        }
+        return super().blocks() | {
+            "the source rows": {name: mask[:, None] for name, mask in masks.items()},
+            "the target rows": {name: ~mask[:, None] for name, mask in masks.items()},
+        }
 
 
-class TermSubject(Subject):
+class TermContract(ModuleContract):
     def __init__(self, build: Callable[[], Term]) -> None:
         super().__init__(build)
         self.term = build()
@@ -56,63 +68,67 @@ class TermSubject(Subject):
         rows = max(self.term.min_rows, 2)
         zeros, ones = torch.zeros(rows, 2).double(), torch.ones(rows, 2).double()
         spread = torch.arange(2.0 * rows).double().view(rows, 2)
-        sure = torch.tensor([[1000.0, -1000.0]]).double().repeat(rows, 1)
+        confident = torch.tensor([[1000.0, -1000.0]]).double().repeat(rows, 1)
         return [
             Domains(zeros, zeros, zeros, zeros),
             Domains(ones, ones, zeros, zeros),
             Domains(spread, spread, spread, spread),
-            Domains(spread, ones, sure, sure),
-            Domains(spread * 100, ones * -100, sure, -sure),
+            Domains(spread, ones, confident, confident),
+            Domains(spread * 100, ones * -100, confident, -confident),
         ]
 
-    def trial(self, case: Domains, dtype: torch.dtype = torch.float64, seed: int = 0) -> TermTrial:
-        term, scene = self._set_up(case, dtype, seed)
+    def prepare(self, case: Domains, dtype: torch.dtype = torch.float64, seed: int = 0) -> TermCall:
+        term, fake = self._set_up(case, dtype, seed)
 
         def advance() -> None:
-            step = scene.step()
+            step = fake.step()
             with torch.no_grad():
                 term.after_step(step)
                 term.after_epoch(step.progress)
 
-        others = [lambda: term.adversary_forward(scene.step())] * hasattr(term, "adversary")
+        others = [lambda: term.adversary_forward(fake.step())] * bool(term.own_adversary())
         advance()
-        return TermTrial(term, scene.inputs, lambda: term(scene.step()), advance, others, scene)
+        return TermCall(term, fake.inputs, lambda: term(fake.step()), advance, others, fake)
 
-    def _set_up(self, case: Domains, dtype: torch.dtype, seed: int) -> tuple[Term, Scene]:
+    def _set_up(self, case: Domains, dtype: torch.dtype, seed: int) -> tuple[Term, FakeStep]:
         """With the first numbers of groups and heads that the term accepts."""
         for shape in [self.shape] if self.shape else product((2, 1), (1, 2, 3)):
-            torch.manual_seed(0)
-            scene = Scene(case, dtype, *shape)
-            torch.manual_seed(seed)
+            torch.default_generator.manual_seed(0)
+            fake = FakeStep(case, dtype, *shape)
+            torch.default_generator.manual_seed(seed)
             term = self.build()
             try:
-                term.setup(scene.setup())
+                term.setup(fake.setup())
             except UserError as error:
                 refusal = error
             else:
                 self.shape = shape
-                return term.to(dtype), scene
-        raise UncheckableError(f"it cannot be checked on made-up features, since it {refusal}")
+                return term.to(dtype), fake
+        raise UncheckableError(f"it cannot be checked on synthetic features, since it {refusal}")
 
     def value(self, case: Domains) -> Tensor:
-        return self.trial(case).run()
+        return self.prepare(case).run()
 
     def rules(self) -> list[Rule]:
-        rules = [Rule("scalar", scalar), Rule("gradients reach", gradients_reach, "once")]
-        if "order-dependent" not in self.properties:
-            rules += [Rule("row order", row_order)]
-        rules += [Rule("padding", padding, "typical"), Rule("known properties", known, "once")]
-        return rules + [Rule(name, CLAIMS[name]) for name in CLAIMS if name in self.properties]
+        return [
+            Rule("scalar", scalar),
+            Rule("gradients reach", gradients_reach, "once"),
+            Rule("row order", row_order, skipped=self.exemption("order-dependent")),
+            Rule("padding", padding, "typical"),
+            Rule("known properties", known, "once"),
+            *(Rule(name, CLAIMS[name]) for name in CLAIMS if name in self.properties),
+            *module_rules(self),
+        ]
 
 
 def term_value(term: Term, case: Domains) -> Tensor:
     """A term's loss on drawn input, after `setup` under a fixed seed. The term is not changed."""
-    with torch.random.fork_rng():
-        return TermSubject(lambda: deepcopy(term)).value(case)
+    with isolated("cpu"):
+        return TermContract(lambda: deepcopy(term)).value(case)
 
 
-def scalar(subject: TermSubject, case: Domains) -> None:
-    value = subject.value(case)
+def scalar(contract: TermContract, case: Domains) -> None:
+    value = contract.value(case)
     expect(isinstance(value, Tensor), f"the loss is a {type(value).__name__}, not a tensor")
     expect(value.dim() == 0, f"the loss has the shape {list(value.shape)}; reduce it to a scalar")
     expect(
@@ -122,19 +138,19 @@ def scalar(subject: TermSubject, case: Domains) -> None:
     )
 
 
-def gradients_reach(subject: TermSubject, _: None) -> None:
+def gradients_reach(contract: TermContract, _: None) -> None:
     reached = set()
-    for case in subject.typical():
-        trial = subject.trial(case)
-        gradients, scene = trial.gradients(trial.run()), trial.scene
+    for case in contract.typical():
+        call = contract.prepare(case)
+        gradients, fake = call.gradients(call.run()), call.fake
         by_row = gradients["features"].abs().sum(1) + gradients["logits"].abs().sum(1)
-        by_row += scene.batch.layout.sum(gradients["token states"].abs().sum(1))
-        sides = {"source": by_row[: scene.sources], "target": by_row[scene.sources :]}
+        by_row += fake.batch.layout.sum(gradients["token states"].abs().sum(1))
+        sides = {"source": by_row[: fake.sources], "target": by_row[fake.sources :]}
         reached |= {side for side, sizes in sides.items() if sizes.any()}
-    wanted = {"target" if subject.term.uses_target else "source"}
-    if isinstance(subject.term, Alignment | Auxiliary):
+    wanted = {"target" if contract.term.uses_target else "source"}
+    if isinstance(contract.term, Alignment | Auxiliary):
         wanted.add("source")
-    if "one-sided" in subject.properties and reached:
+    if "one-sided" in contract.properties and reached:
         return
     expect(
         wanted <= reached,
@@ -143,29 +159,30 @@ def gradients_reach(subject: TermSubject, _: None) -> None:
     )
 
 
-def row_order(subject: TermSubject, case: Domains) -> None:
-    sizes, value = (len(case.source), len(case.target)), subject.value(case)
+def row_order(contract: TermContract, case: Domains) -> None:
+    sizes, value = (len(case.source), len(case.target)), contract.value(case)
     cause = "rows are treated by their place; is a mean or covariance taken over the wrong axis?"
     if sizes[0] != sizes[1]:
         cause = f"with {sizes[0]} source and {sizes[1]} target rows, are rows dropped or paired up?"
     for turns in ((1, 0), (0, 1)):
-        trial = subject.trial(case)
-        source, target = np.split(trial.scene.order, [sizes[0]])
-        trial.scene.order = np.concatenate([np.roll(source, turns[0]), np.roll(target, turns[1])])
-        complaint = "the loss is {}, and {} with the rows in another order: " + cause
-        expect_close(value, trial.run(), complaint + ' If that is meant, declare "order-dependent"')
+        call = contract.prepare(case)
+        source, target = np.split(call.fake.order, [sizes[0]])
+        call.fake.order = np.concatenate([np.roll(source, turns[0]), np.roll(target, turns[1])])
+        message = "the loss is {}, and {} with the rows in another order: " + cause
+        expect_close(value, call.run(), message + ' If that is meant, declare "order-dependent"')
 
 
-def padding(subject: TermSubject, case: Domains) -> None:
-    trial = subject.trial(case)
-    trial.scene.wide_padding = True
-    complaint = "the loss is {}, and {} with more padding; mask what `layout.pad` adds"
-    expect_close(subject.value(case), trial.run(), complaint)
+def padding(contract: TermContract, case: Domains) -> None:
+    call = contract.prepare(case)
+    call.fake.wide_padding = True
+    message = "the loss is {}, and {} with more padding; mask what `layout.pad` adds"
+    expect_close(contract.value(case), call.run(), message)
 
 
-def known(subject: TermSubject, _: None) -> None:
-    names = [*CLAIMS, *EXCUSES]
-    for name in sorted(subject.properties.difference(names)):
+def known(contract: TermContract, _: None) -> None:
+    names = [*CLAIMS, *EXEMPTIONS]
+    if unknown := contract.properties.difference(names):
+        name = min(unknown)
         raise ContractError(f"it declares the unknown property {name!r}; {suggest(name, names)}")
 
 
@@ -173,35 +190,33 @@ def _swapped(case: Domains) -> Domains:
     return Domains(case.target, case.source, case.target_logits, case.source_logits)
 
 
-def symmetric(subject: TermSubject, case: Domains) -> None:
-    complaint = "it claims to be symmetric, but gives {}, and {} with the domains swapped"
-    expect_close(subject.value(case), subject.value(_swapped(case)), complaint)
+def symmetric(contract: TermContract, case: Domains) -> None:
+    message = "it claims to be symmetric, but gives {}, and {} with the domains swapped"
+    expect_close(contract.value(case), contract.value(_swapped(case)), message)
 
 
-def antisymmetric(subject: TermSubject, case: Domains) -> None:
-    complaint = "it claims to be antisymmetric, but gives {}, and minus {} with the domains swapped"
-    expect_close(subject.value(case), -subject.value(_swapped(case)), complaint)
+def antisymmetric(contract: TermContract, case: Domains) -> None:
+    message = "it claims to be antisymmetric, but gives {}, and minus {} with the domains swapped"
+    expect_close(contract.value(case), -contract.value(_swapped(case)), message)
 
 
-def non_negative(subject: TermSubject, case: Domains) -> None:
-    value = subject.value(case)
-    expect(value >= -1e-9, f"it claims to be non-negative, but gives {shown(value)}")
+def non_negative(contract: TermContract, case: Domains) -> None:
+    value = contract.value(case)
+    expect(value >= -1e-9, f"it claims to be non-negative, but gives {abridged(value)}")
 
 
-def zero_on_equal(subject: TermSubject, case: Domains) -> None:
-    value = subject.value(replace(case, target=case.source, target_logits=case.source_logits))
+def zero_on_equal(contract: TermContract, case: Domains) -> None:
+    value = contract.value(replace(case, target=case.source, target_logits=case.source_logits))
     # Loose enough for the small constant that keeps a root's gradient finite.
-    complaint = "it claims to be zero on equal input, but gives {} with the source as both domains"
-    expect_close(value, torch.zeros(()), complaint, slack=5e-3)
+    message = "it claims to be zero on equal input, but gives {} with the source as both domains"
+    expect_close(value, torch.zeros(()), message, tolerance=5e-3)
 
 
 def _invariant(change: Callable[[Tensor], Tensor], how: str) -> Callable[[Any, Any], None]:
-    def check(subject: TermSubject, case: Domains) -> None:
+    def check(contract: TermContract, case: Domains) -> None:
         changed = replace(case, source=change(case.source), target=change(case.target))
-        complaint = (
-            f"it claims not to change when both domains are {how}, but goes from {{}} to {{}}"
-        )
-        expect_close(subject.value(case), subject.value(changed), complaint, slack=1e-4)
+        message = f"it claims not to change when both domains are {how}, but goes from {{}} to {{}}"
+        expect_close(contract.value(case), contract.value(changed), message, tolerance=1e-4)
 
     return check
 
@@ -220,4 +235,4 @@ CLAIMS = {
     "rotation-invariant": _invariant(_rotated, "rotated"),
     "scale-invariant": _invariant(lambda x: x * 4, "scaled"),
 }
-EXCUSES = ("custom-gradient", "one-sided", "order-dependent")
+EXEMPTIONS = ("custom-gradient", "one-sided", "order-dependent")

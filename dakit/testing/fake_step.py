@@ -16,8 +16,8 @@ from dakit.testing.strategies import Domains
 _PROGRESS = Progress(step=50, steps_per_epoch=10, epochs=10)
 
 
-class _Given(Encoder):
-    """Hands on what the batch holds."""
+class GivenFeatures(Encoder):
+    """An encoder that hands on the features and token states that the batch holds."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -34,6 +34,10 @@ class _Given(Encoder):
         if "noise" in batch.tokens:
             features = features + batch.layout.sum(batch.tokens["noise"])
         return Encoding(features, {"states": states})
+
+    def perturb(self, batch: Batch) -> Batch:
+        noise = torch.randn_like(batch.tokens["states"])
+        return replace(batch, tokens=batch.tokens | {"noise": noise})
 
 
 class _LinearHead(Head):
@@ -61,8 +65,8 @@ class _WidelyPadded(Segments):
         return self.tensor(np.arange(self.lengths.max(initial=0) + 3) < self.lengths[:, None])
 
 
-class Scene:
-    """Each row also gets a class, an id and a few tokens, which follow it when `order` changes."""
+class FakeStep:
+    """A step on given rows. Each has a class, an id and tokens, which follow it in any order."""
 
     def __init__(self, case: Domains, dtype: torch.dtype, groups: int, heads: int) -> None:
         self.groups, self.sources = groups, len(case.source)
@@ -83,7 +87,9 @@ class Scene:
             {"states": states, "tag": (places + 1) % 3, "aspect": places == 0},
             {"features": features, "logits": logits, "id": ids},
         )
-        self.network = _GivenLogits(_Given(self.sizes[0]), [self.new_head() for _ in range(heads)])
+        self.network = _GivenLogits(
+            GivenFeatures(self.sizes[0]), [self.new_head() for _ in range(heads)]
+        )
         self.network.to(dtype)
         self.order = np.arange(len(ids))
         self.wide_padding = False
