@@ -66,9 +66,12 @@ def contests() -> dict[str, tuple[Callable[[], Any], Callable[[], Any]]]:
         return lambda: adapter.fit_transform(rows, classes, sample_domain=domain)
 
     return {
-        "logistic": (lambda: heads.Logistic(STRENGTH).fit(features), fit(*logistic)),
+        "logistic": (
+            lambda: heads.Logistic(STRENGTH, standardise=True).fit(features),
+            fit(*logistic),
+        ),
         "ridge": (
-            lambda: heads.Ridge(STRENGTH).fit(numbers),
+            lambda: heads.Ridge(STRENGTH, standardise=True).fit(numbers),
             fit(StandardScaler(), linear_model.Ridge(STRENGTH), labels=amounts),
         ),
         "centre": (
@@ -78,13 +81,13 @@ def contests() -> dict[str, tuple[Callable[[], Any], Callable[[], Any]]]:
         "coral": (lambda: applied(transforms.Coral(), features), adapt(skada.CORALAdapter())),
         "subspace": (lambda: applied(transforms.Subspace(COMPONENTS), features), adapt(subspace)),
         "subspace, then logistic": (
-            lambda: heads.Logistic(STRENGTH).fit(
+            lambda: heads.Logistic(STRENGTH, standardise=True).fit(
                 applied(transforms.Subspace(COMPONENTS), features)
             ),
             fit(subspace, *logistic),
         ),
         "importance-weights": (
-            lambda: importance.ImportanceWeights(1, standardise=False).log_odds(features),
+            lambda: importance.ImportanceWeights(1).log_odds(features),
             adapt(skada.DiscriminatorReweightAdapter()),
         ),
         "transport": (

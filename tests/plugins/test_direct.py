@@ -75,7 +75,7 @@ def test_balance_trains_under_equal_shares_and_says_so():
 def test_a_column_that_is_constant_in_the_source_has_no_say(head):
     features = shifted(dtype=torch.float32)
     features.source[:, 2] = 1234.567
-    assert not fitted(head(), features).weight[:, 2].any()
+    assert not fitted(head(standardise=True), features).weight[:, 2].any()
 
 
 def test_a_restored_head_can_still_be_fine_tuned():

@@ -1,4 +1,4 @@
-"""Terms that bring the two domains' features together."""
+"""Terms and stages that bring the two domains' features together."""
 
 import dakit
 
@@ -17,6 +17,7 @@ def dakit_components() -> dict[str, dict[str, str]]:
             "grl": ".adversarial:GradientReversal",
             "wasserstein": ".wasserstein:Wasserstein",
         },
+        "stage": {"adabn": ".batch_norm:AdaBn"},
         "term": {
             "joint-transport": ".transport:JointTransport",
             "margin-disparity": ".adversarial:MarginDisparity",

@@ -79,7 +79,9 @@ class _Kernel:
         return weighted.addcmul(totals, self.rows, value=-1).mul_(self.factor)
 
 
-def _sum(parts: Sequence[_Kernel], weights: PairWeights, wanted: bool) -> tuple[Tensor, list[Tensor]]:
+def _sum(
+    parts: Sequence[_Kernel], weights: PairWeights, wanted: bool
+) -> tuple[Tensor, list[Tensor]]:
     """The value and, if `wanted`, half its gradients: a tile at a time, over half the pairs."""
     rows = parts[0].rows
     value = rows.new_zeros(())

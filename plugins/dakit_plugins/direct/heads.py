@@ -21,7 +21,7 @@ class LinearFit(dakit.FittedHead):
     bias: Tensor
 
     def __init__(
-        self, strength: PositiveFloat | None = None, balance: Share = 0.0, standardise: bool = True
+        self, strength: PositiveFloat | None = None, balance: Share = 0.0, standardise: bool = False
     ) -> None:
         super().__init__()
         self.strength, self.balance, self.standardise = strength, balance, standardise
@@ -59,8 +59,8 @@ class Logistic(LinearFit):
     """Logistic regression: minimises the sum of the rows' cross-entropy + `strength` |W|^2 / 2.
 
     `strength` is scikit-learn's 1 / C; by default, a tenth of the features' total variance.
-    `standardise` measures each feature in the source's standard deviations, so that the default
-    is a tenth of the width. At `balance` 1, all classes count equally.
+    `standardise` measures each feature in the source's standard deviations, for features of unlike
+    scales; it harms word counts. At `balance` 1, all classes count equally.
     """
 
     needs_classes = True
@@ -69,7 +69,7 @@ class Logistic(LinearFit):
         self,
         strength: PositiveFloat | None = None,
         balance: Share = 0.0,
-        standardise: bool = True,
+        standardise: bool = False,
         tolerance: PositiveFloat = 1e-4,
     ) -> None:
         super().__init__(strength, balance, standardise)

@@ -24,7 +24,7 @@ class ImportanceWeights(dakit.Stage):
     def __init__(
         self,
         strength: PositiveFloat | None = None,
-        standardise: bool = True,
+        standardise: bool = False,
         min_effective: Annotated[float, Field(ge=0, lt=1)] = 0.25,
         tolerance: PositiveFloat = 1e-4,
     ) -> None:

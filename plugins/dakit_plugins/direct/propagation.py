@@ -82,7 +82,8 @@ class LabelPropagation(Relabelling):
     a is `spread`. Y holds the source's labels and, with the weight `prior`, what `head` predicts
     for the target when fitted on the source. The graph has up to `max_rows` rows a domain. `head`
     is then fitted again, with the share `target_share` of the weight on the guessed target rows.
-    It is `logistic` by default, and `ridge` for a task without classes.
+    It is `logistic` by default. For a task without classes it is `ridge`, and its errors on the
+    source are spread, since averaging the labels would pull them all towards their mean.
     """
 
     def __init__(
@@ -97,13 +98,20 @@ class LabelPropagation(Relabelling):
         self.neighbours, self.spread, self.prior, self.steps = neighbours, spread, prior, steps
 
     def guess(self, features: dakit.Features) -> Array:
-        predicted = self.fitted_head(features)(features.target)
-        predicted = on_host(predicted.softmax(1) if features.classes else predicted)
-        # A row that no label reaches keeps its prediction, however small the prior.
-        priors = np.full(len(predicted), max(self.prior, 1e-9))
+        head, known = self.fitted_head(features), _outputs_of(features)
+        predicted = head(features.target)
+        if features.classes:
+            return self._spread(features, known, on_host(predicted.softmax(1)))
+        errors = known - on_host(head(features.source))
+        return on_host(predicted) + self._spread(features, errors, np.zeros(predicted.shape))
+
+    def _spread(self, features: dakit.Features, source: Array, target: Array) -> Array:
+        """The target rows' values, once both domains' have spread over the graph."""
+        # A row that no label reaches keeps its own value, however small the prior.
+        priors = np.full(len(target), max(self.prior, 1e-9))
         trust = np.concatenate([on_host(_weights_of(features)), priors])[:, None]
         # The last column is the weight that has reached a row, by which the others are divided.
-        seeds = np.hstack([np.vstack([_outputs_of(features), predicted]) * trust, trust])
+        seeds = np.hstack([np.vstack([source, target]) * trust, trust])
         graph, scores = self._graph(np.concatenate(domains(features))), seeds
         for _ in range(self.steps):
             scores = self.spread * (graph @ scores) + (1 - self.spread) * seeds

@@ -18,7 +18,6 @@ class CentroidLabels(dakit.PseudoLabel):
     """
 
     properties = {"non-negative"}
-    needs_trained_network = True
     labels: Tensor
 
     def __init__(self, rounds: NonNegativeInt = 1) -> None:
@@ -26,6 +25,7 @@ class CentroidLabels(dakit.PseudoLabel):
         self.rounds = rounds
 
     def setup(self, setup: dakit.Setup) -> None:
+        setup.require(setup.trained, "a trained network; put it in a later stage")
         self.target, self.infer = setup.data.target, setup.network.infer
         self.register_buffer("labels", torch.zeros(len(self.target), dtype=torch.long))
 

@@ -1,0 +1,4 @@
+description: Confident predictions teach strongly perturbed target rows (Sohn et al. 2020)
+extends: naive
+losses:
+  pseudo: {type: fixmatch}

@@ -1,0 +1,4 @@
+description: Plain pseudo-labelling of confident target rows (Lee 2013)
+extends: naive
+losses:
+  pseudo: {type: pseudo-labels, weight: {type: ramp, to: 1, epochs: 3}}
