@@ -126,7 +126,7 @@ def evaluate(
         return
     table(score_table({data: scores}))
     if collapse:
-        results(f"It has collapsed: nearly every row gets {collapse!r}.")
+        results(f"COLLAPSED: nearly every row gets {collapse!r}.")
 
 
 @app.command()

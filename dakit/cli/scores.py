@@ -12,7 +12,8 @@ def print_run(metrics: dict[str, Any]) -> None:
     titles = {"source_validation": "source validation", "target": "target"}
     table(score_table({title: metrics[key] for key, title in titles.items() if key in metrics}))
     signs = signs_in(metrics)
-    results(f"Verdict: {headline(signs)[1]}.")
+    collapsed = "COLLAPSED. " * (metrics["collapsed_to"] is not None)
+    results(f"Verdict: {collapsed}{headline(signs)[1]}.")
     for sign in signs:
         if sign.level != "good":
             results(f"  {sign.title}. {sign.text}")

@@ -58,7 +58,7 @@ def _advice(predictions: dict[str, Any], learnt: bool) -> str:
         return "It has not learnt the source either: add labelled rows, or train for longer."
     if predictions.get("adapts"):
         return "Unless the target really is like that, lower the weights of the adaptation losses."
-    return "Unless the target really is like that, try a recipe that adapts, such as auto-small."
+    return "Unless the target really is like that, try a recipe that adapts."
 
 
 def _source_sign(scores: dict[str, Any]) -> Sign | None:

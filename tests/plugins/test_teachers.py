@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from dakit.evaluation.job import Job
 
 import dakit
 from dakit.data.synthetic import synthetic_domain
-from dakit.evaluation.job import Job
 from dakit.hub import Checkpoint
 from dakit.training.preparation import prepare
 from dakit.training.trainer import Trainer
@@ -43,7 +43,9 @@ def test_scores_are_cached_by_what_was_asked(monkeypatch, tmp_path):
     monkeypatch.setattr(Entailment, "ask", lambda _, rows: asked.append(rows) or np.zeros((1, 3)))
     rows = dakit.Rows(("Cold {label} soup",), ((5, 12),))
     for hypothesis in ("{aspect} is {label}", "{aspect} is {label}", "{label}"):
-        judge = Entailment(Checkpoint(str(tmp_path)), hypothesis, ("Very_bad",), torch.device("cpu"))
+        judge = Entailment(
+            Checkpoint(str(tmp_path)), hypothesis, ("Very_bad",), torch.device("cpu")
+        )
         judge.scores(rows)
     assert len(asked) == 2
     judge.hypothesis = "{aspect} is {label}"

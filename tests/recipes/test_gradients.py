@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import dakit
-from tests.support import moved_by_update, shipped, stage_of, tiny
+from tests.support import gradients_of, moved_by_update, shipped, stage_of, tiny
 
 ENCODER, HEADS = {(0, "encoder")}, {(0, "heads")}
 
@@ -87,11 +87,9 @@ def test_separated_domains_give_a_positive_term_whose_gradient_reaches_both(term
         tiny(f"{{encoder: {{tune_vectors: true}}, losses: {{task: null, align: {term}}}}}")
     )
     record = stage.record(0)
-    next(stage.updater.updates(record))
+    gradients = gradients_of(stage, record)
     assert record.values["align"][0] > 0
-    touched = set(
-        stage.groups[0].network.encoder.embeddings.change.grad.any(1).nonzero()[:, 0].tolist()
-    )
+    touched = set(gradients["encoder.embeddings.change"].any(1).nonzero()[:, 0].tolist())
     source, target = (
         set(rows.tokens["word"].tolist()) for rows in (stage.data.source, stage.data.target)
     )
@@ -101,5 +99,5 @@ def test_separated_domains_give_a_positive_term_whose_gradient_reaches_both(term
 
 def test_a_prober_can_be_the_predictor():
     stage = stage_of(shipped("daml", predictor__use="mutual"))
-    picked = stage.picked(stage.recipe.predictor.build())[1]
+    picked = stage.picked()[1]
     assert picked.heads[0] is stage.groups[1].terms["mutual"].probers[0]

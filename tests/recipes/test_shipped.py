@@ -4,17 +4,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from dakit.training.rehearsal import rehearse
 
 import dakit
 from dakit.comparison.experiment import parse_experiment, read_experiment, with_flags
-from dakit.interfaces.rows import KINDS
 from dakit.registry.catalog import catalog
+from dakit.runs.dry_run import dry_run
 from dakit.runs.saving import load_model
 from tests.support import job, shipped, tiny
 
 ASPECT_RECIPES = """difd difd-paper difd-source difd-no-ca difd-no-at difd-mmd difd-coral asc-at
     at-lstm atae-lstm memnet ian ram gcae iatn""".split()  # noqa: SIM905
+KINDS = [entry.name for entry in catalog().all("modality")]
 NAMES = [entry.name for entry in catalog().all("recipe")]
 ONLY = dict.fromkeys(ASPECT_RECIPES, "aspects") | {"daml-paper": "documents"}
 CASES = [(name, kind) for name in NAMES for kind in KINDS if ONLY.get(name, kind) == kind]
@@ -23,7 +23,7 @@ CASES = [(name, kind) for name in NAMES for kind in KINDS if ONLY.get(name, kind
 @pytest.mark.parametrize(("name", "kind"), CASES)
 def test_it_trains_saves_reloads_and_predicts(no_download, tmp_path, name, kind):
     assert len(catalog().find("recipe", name).path.read_text().splitlines()) <= 30
-    assert not rehearse(shipped(name, kind), kind).idle
+    assert not dry_run(shipped(name, kind)).idle
     work = job(shipped(name, kind, train__epochs=2, train__min_epoch_steps=1), kind)
     work.run(tmp_path)
     saved = pd.read_csv(tmp_path / "target_predictions.csv").filter(like="p_")
@@ -59,26 +59,30 @@ def test_a_method_and_its_baseline_differ_only_in_adaptation(method, baseline, k
     assert (ours.adapts, theirs.adapts) == (True, False)
 
 
-ENCODERS = {entry.name: f"{{type: {entry.name}}}" for entry in catalog().all("encoder")} | {
-    name: f"{{type: {name}, over: bilstm}}" for name in ("aspect-attention", "context-allocation")
+ENCODERS = {
+    entry.name: f"{{type: {entry.name}}}"
+    for entry in catalog().all("encoder")
+    if entry.name != "scaled-features"
+} | {
+    name: f"{{type: {name}, over: bilstm}}"
+    for name in ("aspect-attention", "context-allocation", "bottleneck")
 }
 
 
 @pytest.mark.parametrize("encoder", ENCODERS)
 @pytest.mark.parametrize("term", [entry.name for entry in catalog().all("loss")])
 def test_every_encoder_trains_with_every_term_or_is_refused_with_the_reason(encoder, term):
-    recipe = tiny(
-        f"{{encoder: {ENCODERS[encoder]}, groups: 2, heads: 2, losses: {{mixed: {term}}}}}"
-    )
-    kind = recipe.encoder.build().kinds[0]
+    text = f"{{encoder: {ENCODERS[encoder]}, groups: 2, heads: 2, losses: {{mixed: {term}}}}}"
+    kind = tiny(text).encoder.build().kinds[0]
+    recipe = tiny(text, kind, "regression" if term == "squared-error" else None)
     if term == "masked-language-model" and encoder != "transformer":
         with pytest.raises(dakit.UserError, match="needs a transformer"):
-            rehearse(recipe, kind)
-    elif term == "aspect-detection" and kind != "aspects":
+            dry_run(recipe)
+    elif term == "aspect-detection" and (kind != "aspects" or encoder == "bottleneck"):
         with pytest.raises(dakit.UserError, match=r"\(aspect-detection\) needs .*(aspects|states)"):
-            rehearse(recipe, kind)
+            dry_run(recipe)
     else:
-        assert not rehearse(recipe, kind).idle
+        assert not dry_run(recipe).idle
 
 
 @pytest.mark.parametrize(

@@ -58,11 +58,11 @@ def test_other_column_names_and_a_label_map_carry_over_to_later_commands(dakit):
             {"negative": 1, "neutral": 5, "positive": 10}
         )
         table.set_axis(["Review", "Stars"], axis=1).to_csv(f"{role}.csv", index=False)
-    maps = [f"data.{role}_labels={{5: 3, 10: 5}}" for role in ("source", "target")]
+    maps = [f"data.{role}_labels={{5: 2, 10: 3}}" for role in ("source", "target")]
     dakit(f"{TRAIN} --text-column review --label-column stars", *maps)
     assert "RMSE" in dakit("evaluate run target.csv").out
     predictions = pd.read_csv(io.StringIO(dakit("predict run target.csv").out))
-    assert list(predictions) == ["Review", "Stars", "prediction", "p_1", "p_3", "p_5"]
+    assert list(predictions) == ["Review", "Stars", "prediction", "p_1", "p_2", "p_3", "expected"]
 
 
 def test_a_collapse_is_said_plainly(dakit):
@@ -157,7 +157,7 @@ def test_predict_gives_the_same_in_chunks_though_columns_and_problems_come_late(
 
 
 def test_feature_columns_are_matched_by_name(dakit):
-    values, labels, _ = synthetic_matrix("source", 60)
+    values, labels, *_ = synthetic_matrix("source", 60)
     table = pd.DataFrame(values, columns=list("abcde")).assign(label=labels)
     table.to_csv("numbers.csv", index=False)
     table.iloc[:, ::-1].to_csv("reversed.csv", index=False)
@@ -167,7 +167,7 @@ def test_feature_columns_are_matched_by_name(dakit):
         dakit("evaluate run numbers.csv --json").out
         == dakit("evaluate run reversed.csv --json").out
     )
-    assert "feature column 'c'" in dakit("predict run fewer.csv", status=2).err
+    assert "a column 'c'" in dakit("predict run fewer.csv", status=2).err
 
 
 def test_shared_and_overlong_rows_are_named_before_training(dakit):

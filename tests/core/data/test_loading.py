@@ -10,12 +10,17 @@ import pytest
 
 from dakit.data import unpack
 from dakit.data.columns import Columns
-from dakit.data.labels import Classes
+from dakit.data.domain import unify_spellings
 from dakit.data.loading import load_domain
 from dakit.data.named import NamedSet
-from dakit.data.splits import Source
+from dakit.data.splits import Budget, Source
 from dakit.data.synthetic import synthetic_domain
 from dakit.utils.errors import UserError
+from dakit_plugins.tasks.classes import Classification
+
+
+def source_of(domains, seed):
+    return Source.of(domains, None, Classification(), Budget(seed))
 
 
 @pytest.fixture
@@ -58,7 +63,8 @@ def test_rows_are_left_out_by_stated_rules_and_counted(load):
         "1 left out: the aspect is not in the text",
         "1 left out: no aspect",
         "1 more have no label",
-        "1 more are marked conflict and count as unlabelled",
+        "1 marked conflict count as unlabelled "
+        "(to keep them, add \"data.source_labels={'conflict': 'conflict'}\")",
     }
 
 
@@ -92,19 +98,23 @@ def test_columns_go_by_any_case_or_by_other_names(load):
         "hi",
     )
     with pytest.raises(UserError, match=r"(?s)no text column.*'Review'.*--text-column"):
-        load("Review,stars\nhi,5")
+        load("Review,label\nhi,5")
     with pytest.raises(UserError, match="several columns"):
-        load("text,Text\na,b")
+        load("TEXT,Text\na,b")
 
 
-def test_spellings_of_a_label_are_one_class():
-    assert Classes.of(["Good", "good", "Good", "bad"]).names == ("bad", "Good")
-    stars = Classes.of(["10", "5", "5.0e+00", "5", "-1"])
-    assert (stars.names, stars.ratings, stars.numbers(["5,0"])) == (
-        ("-1", "5", "10"),
-        [-1, 5, 10],
-        [1],
-    )
+@pytest.mark.parametrize(
+    ("labels", "counts"),
+    [
+        ("Good|good|Good|bad", {"bad": 1, "Good": 3}),
+        ('10|5|5.0e+00|5|-1|"5,0"', {"-1": 1, "5": 4, "10": 1}),
+        ("1.1|1.10|1|01", {"01": 1, "1": 1, "1.1": 1, "1.10": 1}),
+        ("caf\u00e9|cafe\u0301|caf\u00e9", {"caf\u00e9": 3}),
+    ],
+)
+def test_spellings_of_a_label_are_one_class_and_codes_are_not(load, labels, counts):
+    (domain,) = unify_spellings([load("text,label\nx," + labels.replace("|", "\nx,"))])
+    assert list(domain.label_counts().items()) == list(counts.items())
 
 
 @pytest.mark.parametrize(("splits", "chosen"), [("train dev test", "dev"), ("train test", "test")])
@@ -112,7 +122,7 @@ def test_a_folder_validates_on_dev_else_on_test(tmp_path, splits, chosen):
     for split in splits.split():
         (tmp_path / f"My_{split.title()}.csv").write_text(f"text,label\n{split},a\n{split},b")
     (tmp_path / "README.txt").write_text("About")
-    source = Source.of([load_domain(str(tmp_path))], None, 0, None)
+    source = source_of([load_domain(str(tmp_path))], 0)
     assert (set(source.training.rows.texts), set(source.validation.rows.texts)) == (
         {"train"},
         {chosen},
@@ -121,7 +131,7 @@ def test_a_folder_validates_on_dev_else_on_test(tmp_path, splits, chosen):
 
 def test_the_held_out_tenth_is_seeded_stratified_and_keeps_a_text_on_one_side():
     twice = synthetic_domain("source", "aspects", 90).take([*range(90), *range(90)])
-    first, again, other = (Source.of([twice], None, seed, None) for seed in (0, 0, 1))
+    first, again, other = (source_of([twice], seed) for seed in (0, 0, 1))
     assert list(Counter(first.validation.labels).values()) == [6, 6, 6]
     assert not set(first.validation.rows.texts) & set(first.training.rows.texts)
     assert first.validation.rows == again.validation.rows != other.validation.rows
@@ -137,7 +147,7 @@ def test_the_held_out_tenth_is_seeded_stratified_and_keeps_a_text_on_one_side():
 )
 def test_an_unusable_source_is_refused(load, text, cause):
     with pytest.raises(UserError, match=cause):
-        Source.of([load(text)], None, 0, None)
+        source_of([load(text)], 0)
 
 
 def test_archives_give_the_same_rows_within_a_limit(tmp_path, monkeypatch):

@@ -13,16 +13,19 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from dakit import DomainAdapter, UserError, load
+from dakit import DomainAdapter, DomainRegressor, UserError, load
 from tests.support import same_weights, synthetic_matrix, synthetic_table
 
 SOURCE, TARGET = (synthetic_table(role, 45) for role in ("source", "target"))
-(X, Y, _), (X_TARGET, Y_TARGET, _) = (synthetic_matrix(role, 90) for role in ("source", "target"))
+(X, Y, *_), (X_TARGET, Y_TARGET, *_) = (synthetic_matrix(role, 90) for role in ("source", "target"))
 QUICK = {"train.epochs": 6, "train.warmup": 6, "train.optimizer.lr": 0.02, "train.batch_size": 16}
 
 
 @parametrize_with_checks(
-    [DomainAdapter("naive", overrides=QUICK | {"encoder.hidden": 16})],
+    [
+        kind("naive", overrides=QUICK | {"encoder.hidden": 16})
+        for kind in (DomainAdapter, DomainRegressor)
+    ],
     expected_failed_checks=lambda _: {
         "check_methods_subset_invariance": "float32 may round by batch size",
     },

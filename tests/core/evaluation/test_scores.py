@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
-from dakit.data.labels import Classes
 from dakit.evaluation.distance import proxy_a_distance
 from dakit.evaluation.metrics import collapsed_to, score
+from dakit_plugins.tasks.classes import Classification
 
-STARS = Classes(("1", "2", "5"))
+STARS = Classification()
+STARS.fit(["1", "2", "5"])
 
 
 def scored(labels, predicted):
@@ -13,13 +14,14 @@ def scored(labels, predicted):
 
 
 def test_a_partly_labelled_target_is_scored_on_its_labelled_rows():
-    assert scored(["1", "", "5.0", "5"], [0, 0, 2, 1]) == pytest.approx(
+    assert scored(["1", "", "5", "5"], [0, 0, 2, 1]) == pytest.approx(
         {
             "accuracy": 2 / 3,
             "macro_f1": (1 + 0 + 2 / 3) / 3,
             "rmse": 3**0.5,
             "majority_accuracy": 2 / 3,
             "majority_macro_f1": 0.4,
+            "majority_rmse": np.std([1, 5, 5]),
             "rows": 3,
         }
     )

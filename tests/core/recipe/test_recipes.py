@@ -158,3 +158,22 @@ def test_any_yaml_gives_a_recipe_or_a_users_error(tmp_path_factory, keys, overri
     except UserError as error:
         outcome = str(error)
     assert ":" in outcome
+
+
+def test_a_list_of_parents_mixes_them_and_applies_a_common_one_once(load, tmp_path):
+    (tmp_path / "short.yaml").write_text("extends: mmd\ntrain: {epochs: 2}")
+    plain = load("extends: [short.yaml, entropy]").dump()
+    assert (list(plain["losses"]), plain["train"]["epochs"]) == (["task", "align", "entropy"], 2)
+
+
+def test_an_override_may_leave_out_the_way_to_a_nested_encoder(load):
+    short = load("extends: difd", "encoder.vectors=random", "encoder.softmax=false")
+    assert (
+        short.dump()
+        == load("extends: difd", "encoder.over.over.vectors=random", "encoder.softmax=no").dump()
+    )
+    twice = "{type: aspect-attention, over: {type: aspect-attention, over: bilstm}}"
+    with pytest.raises(
+        UserError, match=r"write encoder\.over\.softmax or encoder\.over\.over\.softmax"
+    ):
+        load(f"encoder: {{type: context-allocation, over: {twice}}}", "encoder.softmax=false")

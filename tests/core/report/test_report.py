@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 
-from dakit.report import verdict
+from dakit.evaluation import verdict
 from tests.support import TINY, same_weights
 
 HOSTILE = "<script>console.error(1)</script><img src=//127.0.0.1:9/x>$_{"
@@ -97,7 +97,9 @@ def test_the_worst_sign_gives_the_verdict():
     shifted, unsure = findings | {"predicted_counts": [9, 1]}, findings | {"confidence": 0.55}
 
     def level(findings):
-        signs = [verdict.share_sign(findings, None), verdict.confidence_sign(findings)]
+        scores = {"macro_f1": 0.9, "majority_macro_f1": 0.3, "rows": 10}
+        metrics = {"source_validation": scores, "collapsed_to": None}
+        signs = verdict.signs_in(metrics | {"predictions": findings | {"on": "target"}})
         return verdict.headline([*signs, verdict.distance_sign(2, 2)])[0]
 
     assert [level(each) for each in (findings, shifted, unsure)] == ["good", "warn", "warn"]

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from dakit.runs.saving import load_model
 from dakit.utils.precision import products_in
@@ -20,9 +22,21 @@ CASES = pytest.mark.parametrize(
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
 
+class _OneDevice(TorchDispatchMode):
+    """Fails where CUDA would: `meta` alone lets host tensors into products and lookups."""
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        tensors = [x for x in tree_leaves(arguments) if isinstance(x, torch.Tensor) and x.dim()]
+        exempt = any(
+            word in str(operation) for word in ("copy", "aten.index.", "index_put", "lstm", "gru")
+        )
+        assert exempt or len({x.device for x in tensors}) < 2, operation
+        return operation(*arguments, **options or {})
+
+
 def last_stage(name, kind, **overrides):
     recipe = shipped(name, kind, **overrides)
-    return stage_of(recipe.model_copy(update={"stages": recipe.stages[-1:]}))
+    return stage_of(recipe, -1)
 
 
 @CASES
@@ -39,7 +53,9 @@ def test_a_step_runs_on_tensors_that_hold_no_values(name, kind):
         # Torch's fused optimisers have no meta kernel.
         optimizer.step = lambda: None
     record.batch, record.labels = batch, labels
-    assert list(updater.updates(record))
+    with _OneDevice():
+        updater.take_step(record)
+    assert record.values
     assert all(value.is_meta for values in record.values.values() for value in values)
 
 

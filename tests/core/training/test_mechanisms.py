@@ -1,18 +1,20 @@
 """Toy plugins show what the one trainer carries."""
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
 import torch
 
-from dakit.data.splits import Source
 from dakit.data.synthetic import synthetic_domain
-from dakit.runs.folder import RunFolder
+from dakit.runs.fitting import prepare
+from dakit.runs.job import Job
 from dakit.runs.saving import load_model
-from dakit.training.preparation import prepare
 from dakit.training.randomness import batch_ids
-from dakit.training.trainer import Trainer
 from dakit.utils.errors import UserError
+from dakit_plugins.alignment.adversarial import GradientReversal
 from tests.support import (
+    gradients_of,
     job,
     moved_by_update,
     same_weights,
@@ -87,11 +89,11 @@ def test_a_stage_starts_from_the_weights_that_the_last_one_kept(tmp_path):
     assert terms == {(0, "task"), (1, "teacher")}
 
 
-def test_a_loss_that_two_stages_share_keeps_its_layers(tmp_path):
-    trainer = synthetic_trainer(tiny("{losses: {align: grl}, stages: [{}, {}]}"), "aspects")
-    first = trainer.stage.groups[0].terms["align"]
-    trainer.train(RunFolder(tmp_path))
-    assert (trainer.stage.index, trainer.stage.groups[0].terms["align"]) == (1, first)
+def test_a_loss_that_two_stages_share_keeps_its_layers(monkeypatch):
+    built = []
+    monkeypatch.setattr(GradientReversal, "after_epoch", lambda term, _: built.append(term))
+    synthetic_trainer(tiny("{losses: {align: grl}, stages: [{}, {}]}")).fit()
+    assert (len(built), len(set(built))) == (6, 1)
 
 
 RAMPED = """
@@ -117,8 +119,7 @@ def test_the_logged_weight_is_the_applied_one():
         stage = stage_of(tiny(f"losses: {{task: {{weight: {weight}}}}}"))
         torch.manual_seed(0)
         record = stage.record(3)
-        next(stage.updater.updates(record))
-        return record.weights["task"], stage.groups[0].network.heads[0].linear.weight.grad
+        return record.weights["task"], gradients_of(stage, record)["heads.0.linear.weight"]
 
     (logged, scaled), (_, plain) = gradient("{type: ramp, epochs: 4}"), gradient(1)
     assert logged == 0.25
@@ -132,9 +133,9 @@ def test_no_batch_is_a_lone_last_row_and_every_row_is_seen():
 
 
 def test_balanced_batches_draw_classes_equally_often():
-    stage = stage_of(tiny("train: {balance: 1}"))
-    stage.data.labels[:] = (torch.arange(len(stage.data.labels)) < 2).long()
-    stage = type(stage)(stage.recipe, 0, [stage.groups[0].network], stage.data)
+    trainer = synthetic_trainer(tiny("train: {balance: 1}"))
+    trainer.data.labels[:] = (torch.arange(len(trainer.data.labels)) < 2).long()
+    stage = trainer.trial_run(trainer.recipe.stages[0])
     drawn = torch.cat([stage.record(step).labels for step in range(100)])
     assert 0.44 < drawn.float().mean() < 0.56
 
@@ -166,7 +167,7 @@ def test_a_mismatch_is_refused_before_anything_is_written(tmp_path, text, cause)
 def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_checkpoint(tmp_path):
     with pytest.raises(UserError, match="is nan at step 5"):
         job(tiny("losses: {boom: blowup}")).run(tmp_path)
-    state = RunFolder(tmp_path).load_checkpoint()["stage"]
+    state = torch.load(tmp_path / "checkpoint-1.pt")
     assert state["epoch"] == 1
     assert all(weight.isfinite().all() for weight in state["groups"][0].values())
 
@@ -176,8 +177,33 @@ def test_several_sources_are_drawn_from_equally_often():
         synthetic_domain("source", "aspects", 300),
         synthetic_domain("target", "aspects", 3),
     )
-    source = Source.of([large, few], None, 0, None)
-    stage = Trainer(tiny(), *prepare(tiny(), source, None)).stage
+    prepared = prepare(Job(tiny(), [large, few]))
+    source, stage = prepared.source, prepared.trainer().trial_run(tiny().stages[0])
     ids = torch.cat([stage.record(step).batch.rows["id"] for step in range(100)])
     assert source.sizes == [270, 3]
     assert 0.44 < (ids >= 270).float().mean() < 0.56
+
+
+@pytest.mark.parametrize(
+    ("update", "moves"), [("heads", False), ("norms", True), ("encoder", True)]
+)
+def test_running_statistics_move_only_with_their_encoder(update, moves):
+    text = f"{{encoder: {{type: feedforward, norm: batch}}, phases: [{{update: [{update}]}}]}}"
+    stage = stage_of(tiny(text, "features"))
+    encoder = stage.groups[0].network.encoder
+    before = deepcopy(encoder.state_dict())
+    stage.take_step(0)
+    changed = {
+        name for name, value in encoder.state_dict().items() if not value.equal(before[name])
+    }
+    assert any("running_mean" in name for name in changed) == moves
+    assert ("weight" in changed) == (update == "encoder")
+
+
+@pytest.mark.parametrize(("balance", "shares"), [(0, [9 / 13, 3 / 13, 1 / 13]), (1, [1 / 3] * 3)])
+def test_the_prior_that_is_removed_is_the_one_that_training_drew(balance, shares):
+    trainer = synthetic_trainer(
+        tiny(f"{{train: {{balance: {balance}}}, predictor: {{remove_prior: 1}}}}")
+    )
+    trainer.data.labels[:] = torch.tensor([0] * 15 + [1] * 4 + [2] * 2)
+    assert trainer.fit().predictor.log_prior.exp().tolist() == pytest.approx(shares, abs=0.05)

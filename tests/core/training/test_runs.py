@@ -64,13 +64,16 @@ def test_a_source_only_recipe_learns_nothing_from_a_target(tmp_path):
 
 STAGED = """
 groups: 2
-losses: {align: {type: flipped-adversary, weight: {type: ramp, epochs: 2}}}
-stages: [{}, {losses: {teacher: teacher, ensemble: temporal-ensemble}}]
+losses:
+  align: {type: flipped-adversary, weight: {type: ramp, epochs: 2}}
+  ensemble: temporal-ensemble
+train: {selector: latest}
+stages: [{}, {losses: {teacher: teacher}, train: {batch_size: 7}}]
 """
 
 
 def interrupt(work, out, step):
-    def listener(status):
+    def listener(status, share):
         if status.steps == step:
             raise KeyboardInterrupt
 
@@ -144,7 +147,7 @@ def test_a_newer_format_asks_for_an_upgrade(tmp_path):
 )
 def test_saved_runs_of_each_format_predict_the_same_and_give_a_report(run):
     model, expected = load_model(run), pd.read_csv(run / "target_predictions.csv")
-    found = model.outputs(synthetic_domain("target", model.kind).rows)
+    found = model.outputs(synthetic_domain("target", model.modality.kind).rows)
     np.testing.assert_allclose(found, expected.filter(like="p_"), atol=1e-5)
     assert "least certain" in render(run)
 
@@ -154,7 +157,7 @@ def test_a_thread_limit_holds_in_steps_and_is_lifted_after(tmp_path):
     torch.set_num_threads(2)
     try:
         job(tiny("train: {threads: 1}")).run(
-            tmp_path, listener=lambda _: seen.add(torch.get_num_threads())
+            tmp_path, listener=lambda *_: seen.add(torch.get_num_threads())
         )
         assert (seen, torch.get_num_threads()) == ({1}, 2)
     finally:
