@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo lint test peers test-all bench manual
+.PHONY: demo lint test peers test-all test-gpu bench manual
 
 $(READY): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -13,7 +13,7 @@ $(READY): pyproject.toml constraints.txt
 demo: $(READY)
 	rm -rf runs/demo
 	$(BIN)/dakit train difd --source examples/demo/cafes.csv --target examples/demo/phones.csv \
-		--out runs/demo encoder.over.over.vectors=random encoder.over.over.tune_vectors=true train.epochs=40
+		--out runs/demo encoder.vectors=random encoder.tune_vectors=true train.epochs=40
 	head -n 9 runs/demo/target_predictions.csv
 
 lint: $(READY)
@@ -33,7 +33,10 @@ peers: $(READY)
 test-all: lint peers
 	$(BIN)/pytest
 
-BENCHMARKS ?= epoch fit mmd predict overhead fine_tuning parts scale
+test-gpu: $(READY)
+	DAKIT_TEST_GPU=1 $(BIN)/pytest tests/core/training/test_devices.py
+
+BENCHMARKS ?= epoch fit direct images mmd predict overhead fine_tuning parts scale
 
 bench: peers
 	for name in $(BENCHMARKS); do echo; echo $$name; $(BIN)/python benchmarks/$$name.py || exit; done

@@ -57,11 +57,11 @@ def make_job(method: str, overrides: dict[str, Any]) -> Any:
 
 def plain_data(method: str, overrides: dict[str, Any]) -> dict[str, Any]:
     """The same tokens, vectors and number of steps, as lists of rows."""
-    from dakit.training.preparation import prepare
-    from dakit.training.trainer import Trainer
+    from dakit.runs.fitting import prepare
 
     job = make_job(method, overrides)
-    vocabulary, data = prepare(job.recipe, job.split_source(), job.target.rows)
+    prepared = prepare(job)
+    vocabulary, data = prepared.preprocessor, prepared.data
 
     def rows(batch: Any) -> list[dict[str, Any]]:
         split = [v.long().split(batch.layout.lengths.tolist()) for v in batch.tokens.values()]
@@ -72,7 +72,7 @@ def plain_data(method: str, overrides: dict[str, Any]) -> dict[str, Any]:
         return found
 
     source = [row | {"label": y} for row, y in zip(rows(data.source), data.labels, strict=True)]
-    stage = Trainer(job.recipe, vocabulary, data).stage
+    stage = prepared.trainer().trial_run(job.recipe.stages[0])
     batches = [stage.record(step).batch for step in range(stage.steps_per_epoch)]
     items = sum(
         b.layout.total + int(b.tokens.get("starts_sentence", torch.zeros(1)).sum()) for b in batches
@@ -96,15 +96,19 @@ class Turns:
 
 
 def run_dakit(pipe: Connection, method: str, overrides: dict[str, Any], out: Path) -> None:
+    from dakit.runs.recording import run_job
+    from dakit.utils.allocator import keep_freed_memory
+
+    keep_freed_memory()  # As `dakit train` does.
     turn, labels = Turns(pipe), set[str]()
 
-    def listen(status: Any) -> None:
+    def listen(status: Any, share: float) -> None:
         if status.label not in labels:
             labels.add(status.label)
             turn()
 
     endless = {"train.epochs": 1000, "train.patience": None, "train.warmup": 0}
-    make_job(method, overrides | endless).run(out, listener=listen)
+    run_job(make_job(method, overrides | endless), out, listener=listen)
 
 
 def run_plain(pipe: Connection, method: str, options: dict[str, Any], data: Path) -> None:

@@ -18,17 +18,20 @@ from timing import show
 import dakit
 from dakit.data.loading import load_domain
 from dakit.data.splits import Labelled
-from dakit.recipe.resolve import locate
 from dakit.recipe.schema import load_recipe
+from dakit.registry.catalog import catalog
 from dakit.runs.job import Job
+from dakit.runs.recording import run_job
 from dakit.training.hardware import choose_dtype
+from dakit.utils.allocator import keep_freed_memory
 
 MODEL, STEPS = "intfloat/e5-small-v2", 113
 
 
 def with_dakit(job: Job, out: Path) -> tuple[float, float]:
     marks = [time.perf_counter()]
-    metrics = job.run(out, listener=lambda _: marks.append(time.perf_counter()))
+    keep_freed_memory()  # As `dakit train` does.
+    metrics = run_job(job, out, listener=lambda *_: marks.append(time.perf_counter()))
     return marks[-1] - marks[0], metrics["source_validation"]["macro_f1"]
 
 
@@ -38,7 +41,10 @@ def with_trainer(job: Job, out: Path, frozen: bool) -> tuple[float, float]:
 
     def examples(part: Labelled) -> list[dict[str, Any]]:
         rows = zip(
-            part.rows.texts, part.rows.aspects, source.classes.numbers(part.labels), strict=True
+            part.rows.texts,
+            part.rows.aspects,
+            source.task.encode(part.labels).tolist(),
+            strict=True,
         )
         return [{**tokenizer(text, text[slice(*span)]), "label": y} for text, span, y in rows]
 
@@ -70,16 +76,22 @@ def with_trainer(job: Job, out: Path, frozen: bool) -> tuple[float, float]:
 def main() -> None:
     transformers.logging.set_verbosity_error()
     overrides = {
-        "stages": [{}],
-        "train": {"max_epoch_steps": STEPS, "balance": 0},
-        "data.max_validation_rows": None,
+        "encoder": {"type": "transformer", "model": MODEL, "frozen": 0.5},
+        "head": {"dropout": 0.1},
+        "train": {
+            "epochs": 1,
+            "max_epoch_steps": STEPS,
+            "optimizer": {"lr": 1e-4},
+            "lr_scale": {"type": "decay", "rise": 0.1},
+            "clip_norm": 1,
+        },
         "device": "cpu",
     }
-    recipe = load_recipe(locate("auto-small-source"), "aspects", overrides)
+    recipe = load_recipe(catalog().find("defaults", "defaults").path, "aspects", overrides)
     job = Job(recipe, [load_domain("restaurants")])
     show("", "seconds", "macro-F1", "dakit's lead")
     with TemporaryDirectory() as scratch:
-        # First, since dakit changes the allocator's settings for the whole process.
+        # First, since dakit's command changes the allocator's settings for the whole process.
         found = {
             "Trainer": with_trainer(job, Path(scratch), frozen=False),
             "Trainer, same layers frozen": with_trainer(job, Path(scratch), frozen=True),

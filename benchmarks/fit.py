@@ -1,7 +1,7 @@
 """Times a whole fit on numeric features beside skada and pytorch-adapt.
 
 All train a 128-unit ReLU layer and a linear head with Adam, on the same number of steps of 64 rows
-a domain. Only dakit also validates, saves checkpoints, predicts the target and writes a run.
+a domain. Only dakit also validates, and predicts the target.
 """
 
 import warnings

@@ -15,10 +15,12 @@ import dakit
 from dakit.data.loading import load_domain
 from dakit.recipe.resolve import locate
 from dakit.recipe.schema import load_recipe
+from dakit.runs.checkpoints import FolderCheckpoints
+from dakit.runs.fitting import prepare
 from dakit.runs.folder import RunFolder
 from dakit.runs.job import Job
-from dakit.training.preparation import prepare
 from dakit.training.trainer import Trainer
+from dakit.utils.allocator import keep_freed_memory
 from dakit.utils.precision import products_in
 from dakit.utils.threads import at_most_threads
 
@@ -31,11 +33,12 @@ CASES = [
 
 def with_trainer(trainer: Trainer) -> None:
     with TemporaryDirectory() as folder:
-        trainer.train(RunFolder(Path(folder)))
+        trainer.fit(checkpoints=FolderCheckpoints(RunFolder(Path(folder)), 1))
 
 
 def bare(trainer: Trainer) -> None:
-    stage, data, random = trainer.stage, trainer.data, np.random.default_rng(0)
+    stage = trainer.trial_run(trainer.recipe.stages[0])
+    data, random = trainer.data, np.random.default_rng(0)
     (group,), size = stage.groups, stage.train.batch_size
     optimizer, *opposed = stage.updater.optimizers.values()
     for _ in range(stage.train.epochs):
@@ -60,13 +63,13 @@ def bare(trainer: Trainer) -> None:
 
 
 def main() -> None:
+    keep_freed_memory()
     show("", "trainer, s", "bare, s", "overhead")
     for name, source_name, target_name, overrides in CASES:
         source, target, rounds = load_domain(source_name), load_domain(target_name), 5
         recipe = load_recipe(locate(name), source.rows.kind, overrides | {"train.warmup": 0})
-        job = Job(recipe, [source], target)
-        prepared = prepare(recipe, job.split_source(), job.split_target()[0].rows)
-        trainers = [Trainer(recipe, *prepared) for _ in range(2 * rounds)]
+        prepared = prepare(Job(recipe, [source], target))
+        trainers = [prepared.trainer() for _ in range(2 * rounds)]
         loops = {
             loop.__name__: partial(lambda loop, spare: loop(spare.pop()), loop, trainers)
             for loop in (with_trainer, bare)

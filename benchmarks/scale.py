@@ -19,7 +19,10 @@ def train(source: str, target: str, out: str) -> None:
     from dakit.recipe.resolve import locate
     from dakit.recipe.schema import load_recipe
     from dakit.runs.job import Job
+    from dakit.runs.recording import run_job
+    from dakit.utils.allocator import keep_freed_memory
 
+    keep_freed_memory()  # As `dakit train` does.
     marks, vectors = [time.perf_counter()], {"type": "random", "width": 200}
     overrides = {"train.epochs": 1, "train.max_epoch_steps": STEPS, "encoder.vectors": vectors}
     job = Job(
@@ -27,7 +30,7 @@ def train(source: str, target: str, out: str) -> None:
         [load_domain(source)],
         load_domain(target),
     )
-    job.run(Path(out), listener=lambda _: marks.append(time.perf_counter()))
+    run_job(job, Path(out), listener=lambda *_: marks.append(time.perf_counter()))
     step = (marks[-1] - marks[1]) / (len(marks) - 2)
     print(json.dumps([marks[1] - marks[0], 1000 * step, time.perf_counter() - marks[-1]]))
 

@@ -14,17 +14,17 @@ from timing import show
 from dakit.data.loading import load_domain
 from dakit.evaluation.metrics import score
 from dakit.recipe.schema import load_recipe
+from dakit.runs.fitting import prepare
 from dakit.runs.job import Job
-from dakit.training.preparation import prepare
-from dakit.training.trainer import Trainer
 from dakit.utils.precision import products_in
 
 
 def scores(out: Path, baseline: Any, adapted: Any) -> list[float]:
     recipe = load_recipe(out / "runs" / adapted.run / "recipe.yaml", "aspects")
     job = Job(recipe, [load_domain(adapted.source)], load_domain(adapted.target))
-    source, (rows, _) = job.split_source(), job.split_target()
-    stage = Trainer(recipe, *prepare(recipe, source, rows.rows)).start_stage(1)
+    prepared = prepare(job)
+    source, stage = prepared.source, prepared.trainer().trial_run(recipe.descents[-1], 1)
+    rows, _ = job.split_target(source.task)
     with products_in(stage.dtype):
         (teacher := stage.groups[0].terms["teacher"]).ask()
     without, ours = (
@@ -34,9 +34,9 @@ def scores(out: Path, baseline: Any, adapted: Any) -> list[float]:
         for run in (baseline, adapted)
     )
     # The baseline draws its classes equally often, so the source's prior is put back.
-    with_prior = without * np.bincount(source.classes.numbers(source.training.labels))
+    with_prior = without * np.bincount(source.task.encode(source.training.labels))
     candidates = with_prior, without, teacher.advice.cpu().numpy(), ours
-    return [100 * score(rows.labels, each, source.classes)["macro_f1"] for each in candidates]
+    return [100 * score(rows.labels, each, source.task)["macro_f1"] for each in candidates]
 
 
 def main(out: str, table: str) -> None:

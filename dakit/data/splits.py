@@ -62,7 +62,10 @@ class Source:
         except UserError as error:
             raise UserError(f"{name}: {error}") from error
         if not any(held_out):
-            raise UserError(f"{name} is too small to hold rows out. Give --validation DATA.")
+            size = f"{len(joined.labels)} sample{'s' * (len(joined.labels) > 1)}"
+            raise UserError(
+                f"{name} is too small to hold rows out, with {size}. Give --validation DATA."
+            )
         for part in held_out:
             for label in dict.fromkeys(part.labels):
                 if problem := task.problem_with(label):

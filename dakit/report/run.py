@@ -30,7 +30,9 @@ def run_facts(folder: RunFolder) -> dict[str, Any]:
     with folder.reading(HISTORY) as path:
         facts["curves"] = _curves(pd.read_json(path, lines=True)) if path.stat().st_size else []
     if folder.file(FINDINGS).exists():
-        facts["findings"] = folder.read_json(FINDINGS)
+        with folder.reading(FINDINGS):
+            found = folder.read_json(FINDINGS)
+            facts["findings"] = found | {key: found[key] for key in ("doubtful", "examples")}
     with folder.reading(METRICS):
         metrics = facts["metrics"] = folder.read_json(METRICS)
         current_records(metrics, facts["findings"])

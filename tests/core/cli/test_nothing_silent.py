@@ -244,7 +244,8 @@ def test_the_workers_of_a_killed_comparison_end_with_it():
 
 
 def test_a_plugins_bug_is_not_called_a_damaged_file(dakit):
-    head = "import dakit, torch\nclass Mine(dakit.Head):\n    def forward(self, x): return self.layer(x)\n"
+    head = "import dakit, torch\nclass Mine(dakit.Head):\n"
+    head += "    def forward(self, x): return self.layer(x)\n"
     Path("mine.py").write_text(
         head + "    def setup(self, a, b): self.layer = torch.nn.Linear(a, b)"
     )

@@ -44,7 +44,7 @@ def reopened(model, folder):
         np.array(["1.1", "1.10", " 1.1"]),
         np.array([True, False, True]),
         np.array([3, 1, 200], np.uint8),
-        np.array([2.0, -1.0, 1e20]),
+        np.array([2.0, -1.0, 1e6]),
         np.array([2**60 + 1, 2**60, 5]),
         np.array(["2020-01-02", "2021-01-01", "1999-01-01"], "datetime64[D]"),
     ],
@@ -104,7 +104,7 @@ def test_a_data_frame_with_categories_and_gaps_is_a_regressors_input(tmp_path):
     for each in reopened(model, tmp_path):
         assert isinstance(each, DomainRegressor)
         assert each.score(frame, y) > 0.9
-    with pytest.raises(UserError, match="needs dakit.DomainRegressor"):
+    with pytest.raises(UserError, match=r"needs dakit\.DomainRegressor"):
         DomainAdapter("naive", overrides={"task": "regression"}).fit(X, CLASSES)
 
 

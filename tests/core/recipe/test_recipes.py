@@ -108,7 +108,7 @@ BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(
         ("extends: naive\nhead: {type: 'os:system'}", "no head is called"),
         ("extends: naive\nlosses: {task: null}", "nothing to minimise"),
         ("extends: naive\nlosses: [mmd]", "losses: expected keys"),
-        ("extends: naive\nstages: [3]", "stages.0: expected keys"),
+        ("extends: naive\nstages: [3]", "stages.0: expected a component"),
         ("extends: dann\nlosses: {align: {strength: -1}}", "greater than or equal to 0"),
         ("extends: dann\nlosses: {align: {weight: .nan}}", "finite"),
         ("extends: dann\nphases: [{minimise: {task: 1}}]", "no phase minimises"),

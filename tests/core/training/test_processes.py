@@ -67,7 +67,7 @@ def torchrun(files):
 def test_two_processes_train_and_resume_to_the_weights_of_one(dakit, torchrun):
     Path("stop").touch()
     assert torchrun("--out two").returncode
-    assert Path("two/checkpoint.pt").exists()
+    assert Path("two/checkpoint-1.pt").exists()
     done = torchrun("--out two --resume")
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("source validation") == done.stderr.count("Source ") == 1

@@ -12,6 +12,8 @@ known_domains:
   clothing: {score_on: test}
 tuning_pairs: [clothing:yelp]
 shared_corpus: true
+# The paper trains on the stars as classes with no order.
+overrides: {task: classification}
 seeds: 3
 measures: [accuracy, rmse, macro_f1]
 minutes_a_run: 5
