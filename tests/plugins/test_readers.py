@@ -137,8 +137,8 @@ def test_numeric_features(load, name, content):
     assert domain.labels in (["1", "2"], ["", ""])
 
 
-def test_a_row_with_a_missing_feature_is_left_out(load):
-    assert load("a.csv", "x,y\n1,NA\n2,3\n,4\n1e99,1").places == [1]
+def test_a_row_with_a_gap_stays_and_one_with_an_infinite_feature_is_left_out(load):
+    assert load("a.csv", "x,y\n1,NA\n2,3\n,4\n1e99,1").places == [0, 1, 2]
 
 
 def test_semeval(load):
@@ -148,7 +148,8 @@ def test_semeval(load):
 
 def test_three_lines(load):
     domain = load("a.raw", "$T$ is $T$ .\nbig ben\n-1\n")
-    assert domain.rows == dakit.Rows(("big ben is big ben .",), ((0, 7),), (((0, 7), (11, 18)),))
+    assert (domain.rows.texts, domain.rows.aspects) == (("big ben is big ben .",), ((0, 7),))
+    assert domain.rows.mentions == (((0, 7), (11, 18)),)
     assert (domain.labels, list(domain.table)) == (
         ["negative"],
         ["text", "aspect", "start", "end", "label"],
@@ -184,7 +185,7 @@ def test_real_samples(public_data):
         ("a.csv", "text\n" + "x" * 20_000_001, "a line may hold"),
         ("a.csv", "text\né\n".encode() + b"x\n" * 70_000 + b"\xe9", "not utf-8 text throughout"),
         ("a.csv", 'x,label\n"1,234",a', "decimals or thousands"),
-        ("a.csv", "x,label\n1,a\nabout 2,b", "row 2 has 'about 2'"),
+        ("a.csv", "review,label\nvery good,a\nnot good,b", "no text column"),
         ("a.npy", saved(np.save, np.array([{}])), "without pickles"),
         ("a.npy", saved(np.save, np.ones(3)), "shape"),
         ("a.npz", saved(np.savez, X=np.ones((3, 2)), y=[1]), "3 rows have 1 labels"),

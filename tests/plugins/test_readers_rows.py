@@ -112,19 +112,22 @@ def test_texts_and_labels_come_back_as_written(name, rows, order):
     assert {column: found[column] for column in frame} == frame.to_dict("list")
 
 
-@pytest.mark.parametrize("name", [name for name in WRITERS if name != "book.xlsx"])
-@given(st.lists(texts().filter(lambda text: ";" not in text), min_size=1, max_size=6))
+# A sheet does not store its last empty rows, and one column shows no semicolon.
+@pytest.mark.parametrize("name", sorted(set(WRITERS) - {"book.xlsx", "semicolons.csv"}))
+@given(st.lists(texts().filter(lambda t: t == "text" or "text" not in t), min_size=1, max_size=6))
 def test_a_single_column_keeps_its_empty_rows_and_its_own_name(name, rows):
     with TemporaryDirectory() as folder:
-        content = WRITERS[name](pd.DataFrame({"text": rows}))
-        # With one column no separator shows, so a .csv is read with commas.
-        if name == "semicolons.csv":
-            content = as_csv(pd.DataFrame({"text": rows}))
-        write(Path(folder), {name: content})
+        write(Path(folder), {name: WRITERS[name](pd.DataFrame({"text": rows}))})
         assert cells(Path(folder, name))["text"] == rows
 
 
-@given(st.lists(st.tuples(texts().map(lambda text: f"a{text}z"), LABELS), min_size=1, max_size=6))
+@given(
+    st.lists(
+        st.tuples(texts().map(lambda text: f"a{text}z".replace("text", "words")), LABELS),
+        min_size=1,
+        max_size=6,
+    )
+)
 def test_line_formats_and_folders_keep_their_rows(rows):
     expected = {"text": [text for text, _ in rows], "label": [label for _, label in rows]}
     files = {
@@ -192,6 +195,10 @@ def test_a_run_that_remembers_numbers_still_reads_a_header_or_plain_texts(read):
     numbers = {"text": ["1"], "label": ["2"]}
     assert read("a.csv", "id,text\n7,good", **numbers) == {"id": ["7"], "text": ["good"]}
     assert read("a.txt", "nice, cheap\nbad, slow", **numbers)["text"][0] == "nice, cheap"
+
+
+def test_fasttext_may_start_with_an_unlabelled_line(read):
+    assert read("a.txt", "bare\n__label__x a\nb __label__y")["label"] == ["", "x", "y"]
 
 
 def test_a_value_that_is_a_columns_name_is_no_header(read):

@@ -110,6 +110,7 @@ def test_the_state_holds_no_rare_value_and_no_word():
         (["$1,250", "-$5", "($7)"], [1250, -5, -7]),
         (["12,5 €", "3 €", "1.000 €"], [12.5, 3, 1000]),
         (["12%", "0.5 %", "1e2"], [12, 0.5, 100]),
+        (["\uff11\uff0e\uff15", "2", "3"], [1.5, 2, 3]),
         (["Yes", "no", "TRUE"], [1, 0, 1]),
     ],
 )
@@ -178,6 +179,13 @@ def test_given_roles_overrule_guesses_and_must_match():
     assert list(named(modality, cells)) == ["id", "Zip=10", "Zip=20"]
     with pytest.raises(dakit.UserError, match=r"names a column 'leek'.*did you mean leak"):
         fitted(cells, roles={"leek": "ignore"})
+
+
+def test_a_lone_text_column_is_a_side_text_only_if_the_user_says_so():
+    cells = patients()[["note"]]
+    with pytest.raises(dakit.UserError, match="--text-column"):
+        fitted(cells)
+    assert matrix(fitted(cells, roles={"note": "text"}, text_width=8), cells).shape == (40, 8)
 
 
 def test_columns_are_matched_by_name_exactly_first():

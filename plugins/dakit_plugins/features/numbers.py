@@ -22,6 +22,8 @@ _WITH_POINT = re.compile(
     r"|inf(?:inity)?)",
     re.IGNORECASE,
 )
+_PLAIN_FORMS = {0x2212: "-"} | {wide: chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF5F)}
+"""The minus sign and full-width characters, as ASCII."""
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
@@ -36,7 +38,7 @@ class Numbers(NamedTuple):
 
 def readings(cell: str) -> tuple[float, float]:
     """A cell's value if a point marks decimals, and if a comma does; NaN where it has none."""
-    bare, priced = _CURRENCY.subn("", cell.replace("\N{MINUS SIGN}", "-"), count=1)
+    bare, priced = _CURRENCY.subn("", cell.translate(_PLAIN_FORMS), count=1)
     if bare[:1] == "(" and bare[-1:] == ")":
         bare = f"-{bare[1:-1]}"
     bare = _GROUP_GAP.sub("", bare.removesuffix("%").rstrip())

@@ -129,9 +129,13 @@ class FeatureTable(dakit.Modality):
         titles = {"number": "numbers", "boolean": "booleans", "category": "categories"}
         for role, title in (titles | {"date": "dates", "text": "side texts"} | IGNORED).items():
             self._say(title, by_role[role])
-        if not self.numbers and not self.columns:
+        # A table of only texts is documents whose column has another name, unless the user says so.
+        guessed_texts = set(by_role["text"]) - set(given)
+        if not self.numbers and all(column.name in guessed_texts for column in self.columns):
             why = "".join(f"\n{line}" for line in self.guesses)
-            raise dakit.UserError(f"{files[0].missing('text')}\nNor is any column a feature.{why}")
+            raise dakit.UserError(f"{files[0].missing('text')}\nNor does it hold features.{why}")
+        if guessed_texts:
+            self.guesses.append("If a side text is the main input, name it with --text-column.")
 
     def _fit_column(self, name: str, role: str, cells: Cells, file: str) -> Column:
         if role == "category":

@@ -59,7 +59,8 @@ class PlainText(dakit.Reader):
         if not top[0]:
             raise file.empty()
         for reader in (ThreeLine, PyabsaInference, Triplets, FastText):
-            if reader.SIGN.search(top[0]):
+            marked = [bool(reader.SIGN.search(line)) for line in top]
+            if marked[0] or sum(marked) >= max(2, len(top) / 4):
                 return reader().read(file, names)
         if _are_numbers([line.split() for line in top if line]):
             lines = enumerate(map(str.split, file.lines()), 1)
@@ -90,5 +91,5 @@ def _is_table(file: dakit.DataFile, top: list[str], names: Collection[str]) -> b
     )
     prose = delimiter != "\t" and all(cell[:1] == " " for row in rows for cell in row[1:])
     if header_fit(rows[0], names):
-        return (even or delimiter == "\t") and not prose
+        return len(rows) > 1 and (even or delimiter == "\t") and not prose
     return asked_by_number(names) and width > 1 and even and not prose
