@@ -54,8 +54,9 @@ class Checkpoint:
         """Where the files of `version` are, after a download if need be."""
         if folder := self._local_folder():
             return folder
+        snapshot = self._snapshot()
         with self._explaining("Check the network."):
-            return _download(self.name, self._snapshot())
+            return _download(self.name, snapshot)
 
     def text(self, file: str) -> str:
         """The content of one of the model's files; empty if it has none of that name."""
@@ -64,8 +65,9 @@ class Checkpoint:
 
     def settings(self, file: str) -> Any:
         """The content of one of the model's JSON files; empty if it has none of that name."""
+        text = self.text(file)
         with self._explaining(f"Repair or remove its {file}."):
-            return json.loads(self.text(file) or "{}")
+            return json.loads(text or "{}")
 
     def load(self, loader: str, **options: Any) -> Any:
         """What the class of transformers that is called `loader` reads from the folder."""

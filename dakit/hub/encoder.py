@@ -73,6 +73,7 @@ class PretrainedEncoder(Encoder):
             self.model = AutoModel.from_config(
                 AutoConfig.for_model(**settings), trust_remote_code=False, dtype=torch.float32
             )
+        self._frozen_at_first = self.frozen
         self.feature_cache = pretrained.features if pretrained else None
         self.state_cache = pretrained.states if pretrained else None
 
@@ -100,6 +101,17 @@ class PretrainedEncoder(Encoder):
         for module in getattr(self, "_fixed", ()):
             module.training = False
         return self
+
+    def _save_to_state_dict(self, saved: Any, prefix: str, keep_vars: bool) -> None:
+        # A stage may have unfrozen layers, which the encoder's options do not tell.
+        if self.frozen != self._frozen_at_first:
+            saved[f"{prefix}frozen"] = torch.tensor(self.frozen, dtype=torch.float64)
+        super()._save_to_state_dict(saved, prefix, keep_vars)
+
+    def _load_from_state_dict(self, saved: Any, prefix: str, *others: Any) -> None:
+        if (share := float(saved.pop(f"{prefix}frozen", self.frozen))) != self.frozen:
+            self.freeze(share)
+        super()._load_from_state_dict(saved, prefix, *others)
 
     @property
     def being_adapted(self) -> bool:

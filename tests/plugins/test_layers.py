@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 import dakit
+from dakit.nn import products
 from dakit.nn._cpu.packed_grid import PackedGrid
 from dakit.nn.attention import tanh_score
 from dakit.nn.dropout import Dropout
@@ -111,3 +112,11 @@ def test_directions_side_by_side_equal_directions_in_turn():
         return ours_and_torchs(Recurrent(3, 4), "fused", [2, 5, 3], torch.float32)[0]
 
     assert_close(run(2), run(1))
+
+
+@pytest.mark.parametrize("changed", [lambda: None, lambda left, right, bias: left @ right.T])
+def test_products_take_the_plain_path_if_torch_s_private_operator_changes(monkeypatch, changed):
+    monkeypatch.setattr(products, "_onednn_product", changed)
+    monkeypatch.setattr(products, "_has_onednn_product", products._has_onednn_product.__wrapped__)
+    left, right, bias = torch.randn(200, 150), torch.randn(100, 150), torch.randn(100)
+    assert products.product(left, right, bias).equal(F.linear(left, right, bias))

@@ -46,7 +46,7 @@ class ImagePaths(dakit.Preprocessor):
         asked = checkpoint.settings("preprocessor_config.json")
         settings = {name: asked.get(name) or usual for name, usual in _IMAGENET.items()}
         if asked.get("do_normalize") is False:
-            settings = {"image_mean": [0], "image_std": [1]}
+            settings = {"image_mean": [0.0], "image_std": [1.0]}
         model, key = checkpoint.load_model(), [self.size, self.tuned]
         return Pretrained.cached(model, checkpoint.version(), key), {"size": self.size, **settings}
 

@@ -98,7 +98,9 @@ class Transformer(PretrainedEncoder, dakit.TokenEncoder):
         self.blocks = blocks_of(self.model) if self.options.tuned else []
         if self.options.tuned:
             use_tuned_layers(self.model)
-        self.freeze(self.frozen if in_training or self.layers() else 0)
+        # Runs of format 1 may have asked for a share of a model that has no stack of layers.
+        divisible = in_training or self.layers()
+        self.freeze(self.frozen if divisible else int(self.frozen))
 
     def forward(self, batch: dakit.Batch) -> dakit.Encoding:
         if self.frozen < 1 or not self._is_constant(batch):

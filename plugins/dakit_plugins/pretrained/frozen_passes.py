@@ -29,7 +29,8 @@ class _Product:
     """Linear layers side by side, with their weights cast once."""
 
     def __init__(self, dtype: torch.dtype, *layers: nn.Linear) -> None:
-        self.weight = torch.cat([layer.weight.to(dtype) for layer in layers])
+        weights = [layer.weight.to(dtype) for layer in layers]
+        self.weight = torch.cat(weights) if len(weights) > 1 else weights[0]
         self.bias = torch.cat([layer.bias.to(dtype) for layer in layers])
 
     def __call__(self, inputs: Tensor) -> Tensor:
