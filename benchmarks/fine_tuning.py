@@ -40,12 +40,8 @@ def with_trainer(job: Job, out: Path, frozen: bool) -> tuple[float, float]:
     tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
 
     def examples(part: Labelled) -> list[dict[str, Any]]:
-        rows = zip(
-            part.rows.texts,
-            part.rows.aspects,
-            source.task.encode(part.labels).tolist(),
-            strict=True,
-        )
+        labels = source.task.encode(part.labels).tolist()
+        rows = zip(part.rows.texts, part.rows.aspects, labels, strict=True)
         return [{**tokenizer(text, text[slice(*span)]), "label": y} for text, span, y in rows]
 
     transformers.set_seed(0)
