@@ -63,9 +63,8 @@ class Source:
             raise UserError(f"{name}: {error}") from error
         if not any(held_out):
             size = f"{len(joined.labels)} sample{'s' * (len(joined.labels) > 1)}"
-            raise UserError(
-                f"{name} is too small to hold rows out, with {size}. Give --validation DATA."
-            )
+            advice = "Add rows, or give --validation DATA."
+            raise UserError(f"{name} is too small to hold rows out, with {size}. {advice}")
         for part in held_out:
             for label in dict.fromkeys(part.labels):
                 if problem := task.problem_with(label):
