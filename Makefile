@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo lint test peers test-all test-gpu bench manual
+.PHONY: demo lint test peers test-all test-gpu test-lowest bench manual
 
 $(READY): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -35,6 +35,14 @@ test-all: lint peers
 
 test-gpu: $(READY)
 	DAKIT_TEST_GPU=1 $(BIN)/pytest tests/core/training/test_devices.py
+
+# The quick tests on the lowest version of each dependency that pyproject.toml allows.
+test-lowest: $(READY)
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --resolution lowest-direct --no-deps --all-extras pyproject.toml -o build/lowest.txt
+	$(PYTHON) -m venv --clear build/lowest
+	$(BIN)/python -m pip --python build/lowest/bin/python install --quiet -c constraints.txt -c build/lowest.txt -e ".[cluster,formats,tensorboard,testing]" --group dev
+	build/lowest/bin/pytest -m "not slow"
 
 BENCHMARKS ?= epoch fit direct images mmd predict overhead fine_tuning parts scale
 

@@ -17,7 +17,16 @@ ASPECT_RECIPES = """difd difd-paper difd-source difd-no-ca difd-no-at difd-mmd d
 KINDS = [entry.name for entry in catalog().all("modality")]
 NAMES = [entry.name for entry in catalog().all("recipe")]
 ONLY = dict.fromkeys(ASPECT_RECIPES, "aspects") | {"daml-paper": "documents"}
-CASES = [(name, kind) for name in NAMES for kind in KINDS if ONLY.get(name, kind) == kind]
+QUICK_EVERYWHERE = ("dann", "daml", "linear-coral", "auto-small")
+
+
+def case(name, kind):
+    """General recipes differ little by kind, so the quick tests take most on features alone."""
+    quick = name in ONLY or name in QUICK_EVERYWHERE or kind == "features"
+    return pytest.param(name, kind, marks=[] if quick else [pytest.mark.slow])
+
+
+CASES = [case(name, kind) for name in NAMES for kind in KINDS if ONLY.get(name, kind) == kind]
 
 
 @pytest.mark.parametrize(("name", "kind"), CASES)
@@ -35,8 +44,10 @@ def test_the_core_names_no_method_and_no_concrete_part():
     # "auto" is also the default device and precision.
     names = "|".join(map(re.escape, {*NAMES, *(entry.name for entry in parts)} - {"auto"}))
     for path in Path(dakit.__file__).parent.rglob("*.py"):
-        # Comments may use "ram" as a word; code may not hold a name as a string.
-        code = re.sub(r"#.*", "", path.read_text())
+        if path.parent.name == "nn":
+            continue  # Its functions may share their names with parts.
+        # Comments and examples may use a name; code may not hold one as a string.
+        code = re.sub(r'#.*|(?s:""".*?""")', "", path.read_text())
         assert not re.findall(rf"""["'`](?:{names})["'`]|(?i:difd|daml|dann)""", code), path
 
 
@@ -59,30 +70,50 @@ def test_a_method_and_its_baseline_differ_only_in_adaptation(method, baseline, k
     assert (ours.adapts, theirs.adapts) == (True, False)
 
 
-ENCODERS = {
-    entry.name: f"{{type: {entry.name}}}"
-    for entry in catalog().all("encoder")
-    if entry.name != "scaled-features"
-} | {
-    name: f"{{type: {name}, over: bilstm}}"
-    for name in ("aspect-attention", "context-allocation", "bottleneck")
+ENCODERS = (
+    {
+        entry.name: f"{{type: {entry.name}}}"
+        for entry in catalog().all("encoder")
+        if entry.name != "scaled-features"
+    }
+    | {
+        name: f"{{type: {name}, over: bilstm}}"
+        for name in ("aspect-attention", "context-allocation", "bottleneck")
+    }
+    | {"image": "{type: image, frozen: 0}"}
+)
+
+
+QUICK_ENCODERS = ("bilstm", "feedforward", "transformer")
+REFUSALS = {
+    "masked-language-model": ("needs a transformer", {"transformer"}),
+    "aspect-detection": (
+        "needs .*(aspects|states)",
+        set(ENCODERS) - {"bottleneck", "feedforward", "han", "image"},
+    ),
+    "virtual-adversary": ("takes noise", set(ENCODERS) - {"image"}),
 }
 
 
-@pytest.mark.parametrize("encoder", ENCODERS)
+@pytest.mark.parametrize(
+    "encoder",
+    [
+        pytest.param(name, marks=[] if name in QUICK_ENCODERS else [pytest.mark.slow])
+        for name in ENCODERS
+    ],
+)
 @pytest.mark.parametrize("term", [entry.name for entry in catalog().all("loss")])
 def test_every_encoder_trains_with_every_term_or_is_refused_with_the_reason(encoder, term):
-    text = f"{{encoder: {ENCODERS[encoder]}, groups: 2, heads: 2, losses: {{mixed: {term}}}}}"
-    kind = tiny(text).encoder.build().kinds[0]
+    stages = f"[{{}}, {{losses: {{mixed: {term}}}}}]"
+    text = f"{{encoder: {ENCODERS[encoder]}, groups: 2, heads: 2, stages: {stages}}}"
+    kind = catalog().find("encoder", encoder).load().kinds[0]
     recipe = tiny(text, kind, "regression" if term == "squared-error" else None)
-    if term == "masked-language-model" and encoder != "transformer":
-        with pytest.raises(dakit.UserError, match="needs a transformer"):
-            dry_run(recipe)
-    elif term == "aspect-detection" and (kind != "aspects" or encoder == "bottleneck"):
-        with pytest.raises(dakit.UserError, match=r"\(aspect-detection\) needs .*(aspects|states)"):
-            dry_run(recipe)
-    else:
+    reason, suited = REFUSALS.get(term, ("", ENCODERS))
+    if encoder in suited:
         assert not dry_run(recipe).idle
+    else:
+        with pytest.raises(dakit.UserError, match=reason):
+            dry_run(recipe)
 
 
 @pytest.mark.parametrize(
