@@ -77,7 +77,10 @@ def _is_constant(value: Any, given: list[Tensor]) -> bool:
 def _copy(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return type(value)([_copy(item) for item in value])
-    return value.detach().clone() if isinstance(value, Tensor) else deepcopy(value)
+    if isinstance(value, Tensor):
+        # With the same flag, the operations that follow are recorded and replayed alike.
+        return value.detach().clone().requires_grad_(value.requires_grad)
+    return deepcopy(value)
 
 
 def _in_custom_function() -> bool:

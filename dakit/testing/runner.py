@@ -103,7 +103,7 @@ class Check:
         try:
             return work()
         except ContractError as error:
-            raise type(error)(f"{self}: {error}.{example}") from None
+            raise type(error)(f"{self}: {str(error).rstrip('.')}.{example}") from None
         except Exception as error:
             cause = f"it raises {type(error).__name__}: {error}"
             raise ContractError(f"{self}: {cause}.{example}") from error

@@ -1,12 +1,13 @@
-"""Every built-in encoder, head and term passes the kit that a stranger's would."""
+"""Every built-in component passes the contract that a stranger's would."""
 
 import pytest
 
 from dakit.registry.catalog import catalog
+from dakit.registry.kinds import STAGE_KINDS
 from dakit.testing import check_component
 
 BILSTM = {"type": "bilstm", "hidden": 4}
-WRAPPERS = {
+REQUIRED = {
     name: {"over": BILSTM} for name in ("aspect-attention", "bottleneck", "context-allocation")
 }
 VARIANTS = [
@@ -25,17 +26,32 @@ VARIANTS = [
     ("grl", {"reads": "states", "hidden": 3, "strength": {"type": "ramp"}}),
     ("aspect-detection", {"domains": "source"}),
     ("probers", {"domain": "both"}),
+    ("logistic", {"standardise": True, "balance": 1}),
+    ("ridge", {"standardise": True, "balance": 1}),
+    ("centre", {"scale": True}),
+    ("class-shares", {"method": "bbse"}),
+    ("label-propagation", {"head": "ridge", "prior": 0, "max_rows": 20, "target_share": 1}),
 ]
-# The kit has no transformer to give it; test_teachers.py trains it on one.
-NAMES = {e.name for e in catalog().all("encoder", "head", "loss")} - {"masked-language-model"}
-DEFAULTS = [(name, WRAPPERS.get(name, {})) for name in sorted(NAMES)]
+# The kit has no transformer to give these, so their own tests do.
+UNCHECKABLE = ["masked-language-model", "unfreeze"]
+ENTRIES = [
+    entry
+    for entry in catalog().all("encoder", "head", "loss", "modality", "task", *STAGE_KINDS)
+    if entry.name not in UNCHECKABLE
+]
+CASES = [(entry, REQUIRED.get(entry.name, {})) for entry in ENTRIES] + [
+    (entry, options) for name, options in VARIANTS for entry in ENTRIES if entry.name == name
+]
 
 
-@pytest.mark.parametrize(("name", "options"), DEFAULTS + VARIANTS, ids=str)
-def test_contract(name, options):
-    (entry,) = (e for e in catalog().all("encoder", "head", "loss") if e.name == name)
+@pytest.mark.filterwarnings("ignore::dakit.testing.SkippedCheckWarning")
+@pytest.mark.parametrize(
+    ("entry", "options"), CASES, ids=[f"{e.kind} {e.name} {options}" for e, options in CASES]
+)
+def test_contract(entry, options):
     check_component(entry.load(), **options)
 
 
-def test_a_term_that_needs_its_own_encoder_is_not_called_sound(dakit):
-    assert dakit("plugins check masked-language-model").out.startswith("skipped masked-language")
+@pytest.mark.parametrize("name", UNCHECKABLE)
+def test_a_part_that_needs_its_own_encoder_is_not_called_sound(dakit, name):
+    assert dakit("plugins check", name).out.startswith(f"skipped {name}: it cannot be checked")

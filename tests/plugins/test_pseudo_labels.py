@@ -13,11 +13,18 @@ import dakit
 from dakit.nn.divergences import entropy, teaching_loss
 from dakit.testing import strategies, term_value
 from dakit_plugins.policies.schedules import Decay, GaussianRamp, SigmoidRamp
-from dakit_plugins.pseudo_labels.confidence import ClassConfusion, NuclearNorm
+from dakit_plugins.pseudo_labels.confidence import (
+    ClassConfusion,
+    InformationMaximisation,
+    NuclearNorm,
+)
 from dakit_plugins.pseudo_labels.heads import HeadDiscrepancy, NeighbourGraph
 from dakit_plugins.pseudo_labels.peers import FeatureAlignment
-from tests.support import stage_of, tiny
+from dakit_plugins.pseudo_labels.thresholded import PseudoLabels
+from dakit_plugins.words.bilstm import BiLstm
+from tests.support import gradients_of, stage_of, tiny
 
+LATER = "stages: [{}, {losses: %s}]"
 logits = strategies.features(width=3)
 
 
@@ -79,7 +86,7 @@ def test_sure_and_varied_predictions_are_best():
 def test_the_temporal_ensemble_averages_each_rows_predictions():
     stage = stage_of(tiny("losses: {e: temporal-ensemble}"))
     term, network, record = stage.groups[0].terms["e"], stage.groups[0].network, stage.record(0)
-    next(stage.updater.updates(record))
+    stage.updater.take_step(record)
     assert record.values["e"] == [0]
     stage.finish_epoch()
     stage.finish_epoch()
@@ -90,7 +97,7 @@ def test_the_temporal_ensemble_averages_each_rows_predictions():
 def test_the_virtual_adversary_finds_a_worse_direction_than_chance():
     stage = stage_of(tiny("{encoder: {dropout: 0}, losses: {v: virtual-adversary}}"))
     term, network, batch = stage.groups[0].terms["v"], stage.groups[0].network, stage.data.target
-    noise = torch.randn(batch.layout.total, 16, generator=torch.Generator().manual_seed(0))
+    noise = torch.randn(batch.layout.total, term.width, generator=torch.Generator().manual_seed(0))
     noise *= batch.layout.spread(0.5 / batch.layout.sum(noise.square().sum(1)).sqrt())[:, None]
     nudged = network(replace(batch, tokens=batch.tokens | {"noise": noise}))
     assert (
@@ -110,13 +117,45 @@ def test_schedules():
     assert [at(Decay(0.2), epoch) for epoch in (2, 4, 12, 20)] == pytest.approx([0.5, 1, 0.5, 0])
 
 
+@pytest.mark.parametrize("term", ["self-training", "pseudo-labels", "fixmatch"])
 @pytest.mark.parametrize(("threshold", "accepted"), [(1, 0), (0, 1)])
-def test_self_training_logs_its_acceptance_and_backpropagates_even_at_none(threshold, accepted):
+def test_a_threshold_logs_its_acceptance_and_backpropagates_even_at_none(term, threshold, accepted):
     stage = stage_of(
-        tiny(f"losses: {{task: null, t: {{type: self-training, threshold: {threshold}}}}}")
+        tiny(LATER % f"{{task: null, t: {{type: {term}, threshold: {threshold}}}}}"), 1
     )
-    record = stage.record(0)
-    next(stage.updater.updates(record))
+    gradients = gradients_of(stage, record := stage.record(0))
     assert record.values["t.accepted"] == [accepted]
     assert (record.values["t"][0] > 0) == accepted
-    assert stage.groups[0].network.heads[0].linear.weight.grad.any() == accepted
+    assert gradients["heads.0.linear.weight"].any() == accepted
+
+
+def test_pseudo_labels_average_over_all_rows_and_learn_from_the_confident_ones():
+    rows = torch.tensor([[0.95, 0.05], [0.4, 0.6]]).log()
+    assert PseudoLabels(0.9).loss(view(rows), []).item() == pytest.approx(-math.log(0.95) / 2)
+
+
+def test_information_maximisation_is_minus_the_mutual_information():
+    varied, alike = view(100 * torch.eye(3)), view(100 * torch.eye(3)[[0, 0, 0]])
+    assert InformationMaximisation().loss(varied, []).item() == pytest.approx(-math.log(3))
+    assert InformationMaximisation().loss(alike, []).item() == pytest.approx(0, abs=1e-6)
+
+
+def test_centroids_overrule_the_prediction_for_a_row_in_another_cluster():
+    stage = stage_of(tiny(LATER % "{c: centroid-labels}"), 1)
+    term, cluster = stage.groups[0].terms["c"], torch.arange(len(stage.data.target)) % 2
+    predicted = F.one_hot(cluster, 3).float()
+    predicted[0] = predicted[1]
+    term.infer = lambda _: view(5 * F.one_hot(cluster).float(), 1000 * predicted)
+    term.before_stage()
+    assert term.labels.equal(cluster)
+
+
+def test_centroid_labels_refuse_an_untrained_network():
+    with pytest.raises(dakit.UserError, match="needs a trained network"):
+        stage_of(tiny("losses: {c: centroid-labels}"))
+
+
+def test_fixmatch_refuses_an_encoder_that_cannot_perturb(monkeypatch):
+    monkeypatch.setattr(BiLstm, "perturb", dakit.Encoder.perturb)
+    with pytest.raises(dakit.UserError, match="needs an encoder that defines `perturb`"):
+        stage_of(tiny("losses: {f: fixmatch}"))

@@ -7,5 +7,8 @@ when:
     encoder: {type: transformer, frozen: 1}
   features:
     encoder: {type: scaled-features}
+  images:
+    encoder: {type: image, frozen: 1}
+    precision: auto
   regression:
     stages: [ridge]

@@ -7,7 +7,14 @@ import torch.nn.functional as F
 from torch import nn
 
 import dakit
-from dakit.testing import ContractError, check_component
+from dakit.testing import (
+    ContractError,
+    SkippedCheckWarning,
+    check_component,
+    checks_for,
+    parametrize_with_checks,
+)
+from dakit_plugins.alignment.adversarial import GradientReversal
 from dakit_plugins.words.bilstm import BiLstm
 
 
@@ -38,6 +45,68 @@ class WrongSquare(torch.autograd.Function):
     @staticmethod
     def backward(ctx, grad):
         return grad * ctx.saved_tensors[0]
+
+
+class Flip(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return x.detach().clone()
+
+    @staticmethod
+    def backward(ctx, grad):
+        return -grad
+
+
+class Square(WrongSquare):
+    @staticmethod
+    def backward(ctx, grad):
+        return 2 * grad * ctx.saved_tensors[0]
+
+
+def rescaled(x, factor):
+    """The value of x, with its gradient multiplied."""
+    return factor * x + (1 - factor) * x.detach()
+
+
+def distance(source, target):
+    return gap(source, target).square().sum()
+
+
+def scale_under_no_grad(rows):
+    with torch.no_grad():
+        return 1 + Square.apply(rows[:, :1]).mean() + rows.abs().max(0).values.mean()
+
+
+def scale_in_place(rows):
+    scale = rows.new_ones(2)
+    with torch.no_grad():
+        scale[0] = rows.square().mean()
+        scale.add_(rows.abs().mean())
+    return scale.sum()
+
+
+STOPPED_SCALES = {
+    "detach": lambda rows: 1 + rows.detach().square().mean(),
+    "data": lambda rows: 1 + rows.data.square().mean(),
+    "item": lambda rows: 1 + rows.square().mean().item(),
+    "numpy": lambda rows: 1 + float(np.square(rows.numpy(force=True)).mean()),
+    "no_grad": scale_under_no_grad,
+    "in place": scale_in_place,
+}
+
+
+def critic(square):
+    class Planted(dakit.Alignment):
+        def setup(self, setup):
+            self.adversary = dakit.Adversary(nn.Linear(setup.features, 1))
+
+        def loss(self, source, target):
+            return self.adversary(gap(source, target)).sum()
+
+        def adversary_loss(self, source, target):
+            return square.apply(self.loss(source, target))
+
+    return Planted
 
 
 def running_mean(buffer):
@@ -178,6 +247,33 @@ FAULTS = {
         alignment(lambda s, t: WrongSquare.apply(gap(s, t)).sum(), "custom-gradient"),
         "finite differences",
     ),
+    "wrong backward in an adversary's loss": (
+        critic(WrongSquare),
+        critic(Square),
+        "finite differences",
+    ),
+    "sign flipped by detach": (
+        alignment(lambda s, t: rescaled(distance(s, t), -1)),
+        alignment(lambda s, t: distance(s, t) * distance(s, t).detach()),
+        "gradient is -1 times",
+    ),
+    "loss shrunk by detach": (
+        alignment(lambda s, t: rescaled(distance(s, t), 0.5)),
+        alignment(lambda s, t: distance(s, t) / (1e-6 + distance(s, t).detach()).sqrt()),
+        "gradient is 0.5 times",
+    ),
+    "input's gradient amplified by detach": (
+        alignment(lambda s, t: rescaled(gap(s, t), 3).square().sum()),
+        pseudo_label(lambda z: F.cross_entropy(z, (z.detach() * 2).softmax(1))),
+        "gradient is 3 times",
+    ),
+    "one domain's sign flipped, beside a detached scale": (
+        alignment(lambda s, t: distance(s, rescaled(t, -0.5)) / STOPPED_SCALES["detach"](s)),
+        alignment(
+            lambda s, t: (gap(s, t) + (gap(s, t).sign() - gap(s, t)).detach()).square().sum()
+        ),
+        "for the target rows has the wrong sign",
+    ),
     "no reduction": (
         alignment(lambda s, t: gap(s, t).square()),
         alignment(lambda s, t: F.softplus(gap(s, t)).mean()),
@@ -194,12 +290,44 @@ FAULTS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:.*degrees of freedom")
+@pytest.mark.filterwarnings("ignore:.*degrees of freedom", "ignore:.*not checked")
 @pytest.mark.parametrize(("faulty", "sound", "complaint"), FAULTS.values(), ids=FAULTS)
 def test_the_fault_is_caught_and_its_twin_passes(faulty, sound, complaint):
     check_component(sound)
     with pytest.raises(ContractError, match=complaint):
         check_component(faulty)
+
+
+def gradcheck(component):
+    (check,) = (check for check in checks_for(component) if check.rule.name == "gradcheck")
+    check()
+
+
+@pytest.mark.parametrize("scale", STOPPED_SCALES.values(), ids=STOPPED_SCALES)
+def test_a_value_held_constant_hides_no_wrong_gradient(scale):
+    gradcheck(alignment(lambda s, t: Square.apply(gap(s, t)).sum() / scale(s)))
+    for square in (WrongSquare.apply, lambda x: Flip.apply(x).square()):
+        for size in (1, 1e-5):
+            faulty = alignment(lambda s, t: size * square(gap(s, t)).sum() / scale(s))  # noqa: B023
+            with pytest.raises(ContractError, match="finite differences"):
+                gradcheck(faulty)
+
+
+def test_a_skipped_rule_is_named_in_every_form(dakit):
+    with pytest.warns(SkippedCheckWarning, match="gradcheck: not checked, since it declares"):
+        check_component(GradientReversal)
+    _, cases = parametrize_with_checks([GradientReversal]).args
+    skipped = [str(case.values[0]) for case in cases if case.marks[0].args[0]]
+    assert skipped == ["GradientReversal: gradcheck"]
+    first, second = dakit("plugins check entropy grl").out.splitlines()
+    assert first == "ok      entropy"
+    assert second.startswith("partly  grl: passed, but skipped gradcheck")
+
+
+def test_a_stand_in_is_named_as_skipped():
+    skipped = [check.rule.name for check in checks_for(BiLstm) if check.skipped]
+    assert len(skipped) == 1
+    assert "word vectors" in skipped[0]
 
 
 def test_a_failure_shrinks_to_a_small_example():
