@@ -56,18 +56,23 @@ def is_number(cell: str) -> bool:
     return not all(map(isnan, readings(cell)))
 
 
-def plain_numbers(cells: pd.DataFrame) -> Any:
-    """The cells as one array if every one is a number as Python writes it, and else None."""
-    kinds = {dtype.kind for dtype in set(cells.dtypes)}
-    if kinds <= set("biuf"):
-        return cells.to_numpy(float, na_value=np.nan)
-    if kinds <= set("biufO"):
+def plain_numbers(cells: pd.DataFrame) -> tuple[Any, Any]:
+    """The quick way: the cells as numbers, and which columns that worked for.
+
+    It works for a column whose cells are all empty or numbers as Python writes them.
+    """
+    plain = np.array([dtype.kind in "biuf" for dtype in cells.dtypes], bool)
+    if plain.all():
+        return cells.to_numpy(float, na_value=np.nan), plain
+    values = np.empty(cells.shape, order="F")
+    values[:, plain] = cells.loc[:, plain].to_numpy(float, na_value=np.nan)
+    for place in np.flatnonzero([dtype.kind == "O" for dtype in cells.dtypes]):
         with suppress(ValueError, TypeError):
+            texts = cells.iloc[:, place].tolist()
+            values[:, place] = [text or "nan" for text in texts] if "" in texts else texts
             # Python would take 2024_01 for a number.
-            texts = cells.to_numpy(object)
-            values = texts.astype(float)
-            return None if "_" in "".join(map(str, texts.ravel())) else values
-    return None
+            plain[place] = "_" not in "".join(texts)
+    return values, plain
 
 
 def parse_numbers(
@@ -78,11 +83,20 @@ def parse_numbers(
     A cell such as `1,234` follows the `stated` mark; else the other cells of its column, then
     those of its table, and then the mark that was `usual` for its column in the source.
     """
-    if "comma" not in (stated, *usual.values()) and (plain := plain_numbers(cells)) is not None:
-        return Numbers(plain, {}, {})
-    both, strays = np.empty((2, *cells.shape)), {}
-    for place, (name, column) in enumerate(cells.items()):
-        both[:, :, place], strays[name] = _column_readings(column)
+    values, plain = plain_numbers(cells)
+    expects_commas = "comma" in (stated, *usual.values())
+    if plain.all() and not expects_commas:
+        return Numbers(values, {}, {})
+    both, strays = np.stack([values, values]), {}
+
+    def read_closely(places: Any) -> None:
+        for place in np.flatnonzero(places):
+            both[:, :, place], strays[cells.columns[place]] = _column_readings(cells.iloc[:, place])
+
+    read_closely(~plain)
+    # Where a comma may mark decimals, a plain 1.234 is no longer plain, and a plain 1.5 is a clue.
+    if expects_commas or (~np.isnan(both[1]) & (both[0] != both[1])).any():
+        read_closely(plain)
     point, comma = both
     shown: dict[Mark, Any] = {
         "point": (~np.isnan(point) & np.isnan(comma)).any(0),

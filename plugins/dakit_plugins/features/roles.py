@@ -34,20 +34,25 @@ _ROWS_TO_JUDGE = 20
 
 def guess_roles(cells: pd.DataFrame) -> dict[str, str]:
     """For each column: `number`, `boolean`, `category`, `date`, `text` or a key of `IGNORED`."""
-    dtypes = dict(zip(cells.columns, cells.dtypes, strict=True))
-    declared = any(isinstance(dtype, pd.CategoricalDtype) for dtype in dtypes.values())
-    plain = None if declared else plain_numbers(cells)
-    if plain is not None and not np.isnan(plain).any():
-        roles = {name: "boolean" if t.kind == "b" else "number" for name, t in dtypes.items()}
-        for place, name in enumerate(dtypes):
-            if not place or _named_like_identifier(name):
-                roles[name] = _code_role(name, plain[:, place], not place) or roles[name]
-    else:
-        roles = {name: _role(name, cells[name], not place) for place, name in enumerate(dtypes)}
-        if set(roles.values()) <= {"number", "boolean", "constant", "identifier"}:
-            # As in a table of plain numbers, whose matrix must not depend on how they are written.
-            for name in [name for name, role in roles.items() if role == "constant"]:
-                roles[name] = "number" if is_number(str(cells[name].iloc[0])) else "constant"
+    values, plain = plain_numbers(cells)
+    known = ~np.isnan(values)
+    simple = plain & known.any(0)
+    roles = {}
+    for place, (name, dtype) in enumerate(zip(cells.columns, cells.dtypes, strict=True)):
+        if not simple[place] or isinstance(dtype, pd.CategoricalDtype):
+            roles[name] = _role(name, cells[name], not place)
+        elif dtype.kind == "b":
+            roles[name] = "boolean"
+        elif not place or _named_like_identifier(name):
+            roles[name] = _code_role(name, values[known[:, place], place], not place) or "number"
+        else:
+            roles[name] = "number"
+    numeric = [place for place, role in enumerate(roles.values()) if role in ("number", "boolean")]
+    # A table of only numbers keeps its width, as an array does.
+    if {"category", "date", "text"} & set(roles.values()):
+        for name in cells.columns[numeric]:
+            if cells[name].nunique(dropna=False) == 1:
+                roles[name] = "constant"
     return roles
 
 
@@ -59,10 +64,10 @@ def _role(name: str, column: pd.Series, first: bool) -> str:
     cells = Cells.of(column)
     if not (counts := cells.counts()):
         return "empty"
-    if list(counts.values()) == [len(column)]:
-        return "constant"
     if all(value.lower() in BOOLEANS for value in counts):
         return "boolean"
+    if list(counts.values()) == [len(column)] and not is_number(next(iter(counts))):
+        return "constant"
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "category"
     if column.dtype.kind in "iufm" or _mostly(is_number, counts):

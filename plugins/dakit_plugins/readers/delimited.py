@@ -102,9 +102,15 @@ def _uses_quoting(file: dakit.DataFile) -> bool:
     """Tab-separated files are often written with none, and then a quote is just a character."""
     if not any(line[0] == '"' or '\t"' in line for line in file.lines()):
         return True
-    tabs = [line.count("\t") for line in file.lines()]
+    tabs: list[int] = []
+
+    def counted() -> Iterator[str]:
+        for line in file.lines():
+            tabs.append(line.count("\t"))
+            yield line
+
     try:
-        starts = [number - 1 for number, _ in _parse(file, file.lines(), "\t", False)]
+        starts = [number - 1 for number, _ in _parse(file, counted(), "\t", False)]
     except dakit.UserError:
         return False
     joined = [(start, end) for start, end in pairwise([*starts, len(tabs)]) if end > start + 1]
@@ -139,7 +145,7 @@ def _parse(
         try:
             with _long_cells():
                 for cells in islice(reader, _ROWS_AT_ONCE):
-                    guarded = "'" in "".join(cells)
+                    guarded = "\n'" in "\n" + "\n".join(cells)
                     parsed.append((start, list(map(dakit.from_text, cells)) if guarded else cells))
                     start = reader.line_num + 1
         except csv.Error as error:
