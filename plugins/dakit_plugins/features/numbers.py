@@ -83,6 +83,7 @@ def parse_numbers(
     A cell such as `1,234` follows the `stated` mark; else the other cells of its column, then
     those of its table, and then the mark that was `usual` for its column in the source.
     """
+    values: Any
     values, plain = plain_numbers(cells)
     expects_commas = "comma" in (stated, *usual.values())
     if plain.all() and not expects_commas:
