@@ -42,9 +42,9 @@ def computed(monkeypatch):
     """The number of rows in each pass through frozen layers."""
     counts, original = [], encoder_module.through_frozen_blocks
 
-    def counting(blocks, layout, states):
+    def counting(blocks, layout, *others):
         counts.append(len(layout))
-        return original(blocks, layout, states)
+        return original(blocks, layout, *others)
 
     monkeypatch.setattr(encoder_module, "through_frozen_blocks", counting)
     return counts

@@ -8,7 +8,8 @@ from typing import TypeVar
 import torch
 
 _MOST_WORKERS, _READ_AHEAD = 8, 32
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def read_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

@@ -166,7 +166,9 @@ class Transformer(PretrainedEncoder, dakit.TokenEncoder):
         if not self.blocks:
             return through_frozen_model(self.model, layout, inputs)
         states = embed(self.model, inputs, layout.positions)
-        return through_frozen_blocks(self.blocks[: self.frozen_layers], layout, states)
+        must_equal_cached = bool(self.state_cache) or self.frozen == 1
+        lower = self.blocks[: self.frozen_layers]
+        return through_frozen_blocks(lower, layout, states, must_equal_cached)
 
     def _frozen_features(self, batch: dakit.Batch) -> Tensor:
         parts = [

@@ -19,7 +19,7 @@ from dakit_plugins.pretrained.passes import attention, length_groups, precision_
 
 # On the CPU, products of this many tokens run at the full rate, and stay in the processor's cache.
 _TILE_TOKENS = {"cpu": 256}
-_DEVICE_TILE_TOKENS = 4096
+_DEVICE_TILE_TOKENS, _SMALLEST_TILE = 4096, 32
 _LENGTH_STEP = 8
 # From this length on, attention is worth a call for each row.
 _LONG_ROW = 96
@@ -39,14 +39,19 @@ class _Product:
 
 @torch.no_grad()
 def through_frozen_blocks(
-    blocks: Sequence[Block], layout: dakit.Segments, states: Tensor
+    blocks: Sequence[Block], layout: dakit.Segments, states: Tensor, whole_tiles: bool
 ) -> Tensor:
-    """[tokens, width] to the same, with no padding: rows of one length attend together."""
+    """[tokens, width] to the same, with no padding: rows of one length attend together.
+
+    Without `whole_tiles`, a few tokens get a smaller tile, which is faster and may round otherwise.
+    """
     groups = list(length_groups(layout.lengths, most_padding=0))
     rows = np.concatenate(groups)
     order = layout.tensor(dakit.Segments(layout.lengths[rows]).ranges(layout.offsets[rows]))
     shapes = [(len(group), int(layout.lengths[group[0]])) for group in groups]
     size = _tile_tokens(layout)
+    if not whole_tiles:
+        size = min(size, layout.total + -layout.total % _SMALLEST_TILE)
     tiles = list(states.index_select(0, F.pad(order, (0, -len(order) % size))).split(size))
     dtype = dakit.product_dtype() if states.dtype == torch.float32 else states.dtype
     projected = states.new_empty(len(tiles) * size, 3 * states.shape[1], dtype=dtype)
