@@ -39,7 +39,7 @@ test-gpu: $(READY)
 # The quick tests on the lowest version of each dependency that pyproject.toml allows.
 test-lowest: $(READY)
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip compile --quiet --resolution lowest-direct --no-deps --all-extras pyproject.toml -o build/lowest.txt
+	$(BIN)/uv pip compile --quiet --resolution lowest-direct --only-binary :all: --all-extras pyproject.toml -o build/lowest.txt
 	$(PYTHON) -m venv --clear build/lowest
 	$(BIN)/python -m pip --python build/lowest/bin/python install --quiet -c constraints.txt -c build/lowest.txt -e ".[cluster,formats,tensorboard,testing]" --group dev
 	build/lowest/bin/pytest -m "not slow"

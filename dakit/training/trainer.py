@@ -12,14 +12,14 @@ import torch
 
 from dakit.interfaces.callbacks import Callback, Status
 from dakit.interfaces.network import Network, Preprocessor
-from dakit.interfaces.stages import State
+from dakit.interfaces.stages import Fitted, State
 from dakit.interfaces.step import TrainingData
 from dakit.recipe.schema import Descent, Recipe
 from dakit.training import distributed
 from dakit.training.descent import DescentRun
 from dakit.training.hardware import choose_dtype
 from dakit.training.history import History, diverged
-from dakit.training.preparation import build_network, class_shares
+from dakit.training.preparation import build_head, build_network, class_shares
 from dakit.training.randomness import reseed
 from dakit.utils.precision import products_in
 from dakit.utils.threads import at_most_threads
@@ -92,7 +92,7 @@ class Trainer:
         for number, (stage, following) in enumerate(zip(stages, [*stages[1:], None], strict=True)):
             if isinstance(stage, Descent):
                 if number and previous is None:
-                    state = _with_own_networks(state)
+                    state = self._with_own_networks(state)
                 previous = DescentRun(self.recipe, stage, self._index, state, previous)
                 state = self._train(previous, state, pick=not isinstance(following, Descent))
             else:
@@ -104,9 +104,23 @@ class Trainer:
 
     def _descend(self, stage: Descent, state: State) -> State:
         """Gradient descent inside another stage, which may use the given state again."""
-        state = _with_own_networks(state)
+        state = self._with_own_networks(state)
         with torch.enable_grad(), products_in(torch.float32):
             return self._train(DescentRun(self.recipe, stage, self._index, state), state, pick=True)
+
+    def _with_own_networks(self, state: State) -> State:
+        """Copies to train, which share only frozen weights. Training outdates calibrations."""
+        networks, sample = [], self.data.source.part(slice(2))
+        for network in state.networks:
+            frozen = {id(p): p for p in network.parameters() if not p.requires_grad}
+            own = deepcopy(network.replaced(calibrations=[]), frozen)
+            features = own.encode(sample)
+            width = own.transform(sample, features).shape[1]
+            if width != features.shape[1] and not isinstance(own.heads[0], Fitted):
+                heads = [build_head(self.recipe, width, self.data.outputs) for _ in own.heads]
+                own = own.replaced(heads=heads).to(features.device)
+            networks.append(own.train())
+        return state.with_networks(networks)
 
     def _set_up_predictor(self, shares: torch.Tensor | None) -> None:
         if shares is not None:
@@ -156,16 +170,6 @@ class Trainer:
         if not torch.stack(weights).isfinite().all():
             raise diverged(f"A weight is not finite after epoch {run.epoch}")
         history.add_epoch(run.index, run.epoch, run.select())
-
-
-def _with_own_networks(state: State) -> State:
-    """Copies to train, which share only frozen weights. Training outdates their calibrations."""
-
-    def copy(network: Network) -> Network:
-        frozen = {id(p): p for p in network.parameters() if not p.requires_grad}
-        return deepcopy(network.replaced(calibrations=[]), frozen).train()
-
-    return state.with_networks(list(map(copy, state.networks)))
 
 
 def _close(run: DescentRun) -> dict[str, Any]:
