@@ -59,7 +59,11 @@ stages:
 """
 CASES = {
     "stages": (MIXED, "features", None),
-    "narrowed": ("{encoder: feedforward, stages: [{type: subspace, components: 3}, {}]}", "features", None),
+    "narrowed": (
+        "{encoder: feedforward, stages: [{type: subspace, components: 3}, {}]}",
+        "features",
+        None,
+    ),
     "dna": ("{encoder: letters, stages: [shift, centroids, {losses: {align: grl}}]}", "dna", None),
     "regression": ("{encoder: feedforward, losses: {align: grl}}", "features", "regression"),
     "ratings": ("losses: {align: coral}", "documents", "ratings"),
