@@ -80,11 +80,14 @@ def test_a_mixed_precision_step_on_cuda_does_not_synchronise(name, kind):
     assert all(value.isfinite() for values in record.values.values() for value in values)
 
 
+def encoder_for(entry, kind):
+    return resolve(entry.path, kind).get("encoder")
+
+
 GENERAL = [
-    entry.name
-    for entry in catalog().all("recipe")
-    if resolve(entry.path, "images").get("encoder")
-    != resolve(entry.path, "features").get("encoder")
+    e.name
+    for e in catalog().all("recipe")
+    if encoder_for(e, "images") != encoder_for(e, "features")
 ]
 WHOLE_RUNS = [
     *CASES.args[1],
