@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from dakit.interfaces.callbacks import Callback, Status
-from dakit.interfaces.network import Network, Preprocessor
+from dakit.interfaces.network import Preprocessor
 from dakit.interfaces.stages import Fitted, State
 from dakit.interfaces.step import TrainingData
 from dakit.recipe.schema import Descent, Recipe
