@@ -1,8 +1,21 @@
-"""The stages with which `auto` chooses how to adapt."""
+"""The stages with which `auto` fits the source, adapts, and chooses whether to."""
 
 import dakit
 
 
 @dakit.hookimpl
 def dakit_components() -> dict[str, dict[str, str]]:
-    return {}
+    return {
+        "stage": {
+            "choose": ".choice:Choose",
+            "linear-probe": ".probe:LinearProbe",
+            "target-mixture": ".target_mixture:TargetMixture",
+        },
+        "fitted-head": {
+            "corrected": ".target_mixture:Corrected",
+            "forest": ".forest:Forest",
+            "stack": ".stack:Stack",
+        },
+        "transform": {"shift-into-range": ".shift:ShiftIntoRange"},
+        "selector": {"neighbour-agreement": ".neighbours:NeighbourAgreement"},
+    }

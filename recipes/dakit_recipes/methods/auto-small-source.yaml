@@ -1,27 +1,29 @@
-description: The source-only baseline of auto-small, with the same stages
-encoder: {type: transformer, model: intfloat/e5-small-v2, max_tokens: 256, frozen: 0.5}
+description: The source-only baseline of auto-small
+encoder:
+  type: transformer
+  model: intfloat/e5-small-v2
+  multilingual: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+  frozen: 1
+precision: auto
 head: {type: linear, dropout: 0.1}
 data: {max_adapted_rows: 3200, max_validation_rows: 400}
-train:
-  batch_size: 32
-  balance: 1
-  epochs: 1
-  min_epoch_steps: 30
-  max_epoch_steps: 100
-  optimizer: {type: adam, lr: 1e-4}
-  lr_scale: {type: decay, rise: 0.1}
-  clip_norm: 1
+train: {batch_size: 16, balance: 1, epochs: 1, min_epoch_steps: 40, max_epoch_steps: 120,
+  optimizer: {type: adam, lr: 1e-4}, lr_scale: {type: decay, rise: 0.1}, clip_norm: 1}
 stages:
-  - {name: source, train: {epochs: 2}, losses: {teacher: null}}
-  - {name: adaptation}
+  - &head {type: stack, heads: [&linear {type: logistic, balance: 1, standardise: true, strength: 200}]}
 when:
+  aspects:
+    encoder: {frozen: 0.5}
+    train: {batch_size: 32, min_epoch_steps: 30, max_epoch_steps: 100}
+    stages: [{name: source, train: {epochs: 2}}, {name: adaptation}]
   documents:
-    data: {max_validation_rows: 200}
-    train: {batch_size: 16, min_epoch_steps: 40, max_epoch_steps: 120}
-  features:
-    encoder: {type: feedforward, hidden: 64, dropout: 0.7}
-    data: {max_adapted_rows: null, max_validation_rows: null}
-    train: {batch_size: 64, optimizer: {lr: 2e-3, weight_decay: 5e-4}}
     stages:
-      - {name: source, train: {epochs: 5}, losses: {teacher: null}}
-      - {name: adaptation, train: {epochs: 30, warmup: 30}}
+      - type: linear-probe
+        head: *linear
+        frozen: [*head]
+        tuned: [unfreeze, {name: source, train: {epochs: 2}}, {name: adaptation}]
+  features:
+    encoder: {type: scaled-features}
+    stages: [{type: stack, heads: [{type: logistic, balance: 1}, {type: forest, balance: 1}]}]
+  images: {encoder: {type: image}}
+  regression: {stages: [{type: stack, heads: [ridge, forest]}]}

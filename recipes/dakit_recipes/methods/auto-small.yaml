@@ -1,9 +1,21 @@
-description: A small pretrained transformer, or an MLP on features, then self-training on the target
+description: Fits frozen features or fine-tunes, as the source needs; adapts where the target gains
 extends: auto-small-source
+stages:
+  - &head {type: stack, heads: [&linear {type: logistic, balance: 1, standardise: true, strength: 200}]}
+  - &adapt {type: choose, candidates: {mixture: [target-mixture]}}
 when:
   aspects:
     losses: {teacher: {type: zero-shot, balance: 0.5}}
+    stages: [{name: source, train: {epochs: 2}, losses: {teacher: null}}, {name: adaptation}]
   documents:
-    losses: {teacher: {type: self-training}}
+    stages:
+      - type: linear-probe
+        head: *linear
+        frozen: [*head, *adapt]
+        tuned:
+          - unfreeze
+          - {name: source, train: {epochs: 2}}
+          - {name: adaptation, losses: {teacher: {type: self-training}}}
   features:
-    losses: {teacher: {type: self-training, weight: 2, threshold: 0.8}}
+    stages: [{type: stack, heads: [{type: logistic, balance: 1}, {type: forest, balance: 1}]}, *adapt]
+  regression: {stages: [{type: stack, heads: [ridge, forest]}, shift-into-range]}

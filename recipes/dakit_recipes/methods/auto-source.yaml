@@ -1,4 +1,4 @@
-description: The source-only baseline of auto, with the same stages
+description: The source-only baseline of auto
 extends: auto-small-source
 when:
   aspects:
@@ -6,8 +6,5 @@ when:
     data: {max_adapted_rows: 2000}
     train: {optimizer: {lr: 6e-5}}
   documents:
-    encoder: {model: FacebookAI/roberta-base}
+    encoder: {model: intfloat/e5-base-v2}
     train: {optimizer: {lr: 5e-5}}
-  features:
-    groups: 3
-    predictor: {type: ensemble}

@@ -5,10 +5,9 @@ pairs: [bow-books:bow-kitchen]
 recipes:
   auto-small-source: auto-small-source
   auto-small: auto-small
-  equal class shares: {recipe: auto-small, overrides: {losses.teacher.balance: 1}}
-  no threshold: {recipe: auto-small, overrides: {losses.teacher.threshold: 0}}
-  no moving average: {recipe: auto-small, overrides: {losses.teacher.decay: 0}}
-  no dropout: {recipe: auto-small, overrides: {encoder.dropout: 0}}
+  no forest: {recipe: auto-small, overrides: {stages.0.heads: [{type: logistic, balance: 1}]}}
+  one round: {recipe: auto-small, overrides: {stages.1.candidates.mixture.0.rounds: 1}}
+  no caution: {recipe: auto-small, overrides: {stages.1.candidates.mixture.0.caution: 0}}
   naive: naive
   dann: dann
   mmd: mmd

@@ -5,6 +5,9 @@ pairs: [clothing:yelp]
 recipes:
   auto-small-source: auto-small-source
   auto-small: auto-small
-  equal class shares: {recipe: auto-small, overrides: {losses.teacher.balance: 1}}
+  frozen: {recipe: auto-small, overrides: {stages.0.enough: 0}}
+  equal class shares:
+    recipe: auto-small
+    overrides: {stages.0.tuned.2.losses.teacher.balance: 1}
 target_rows: 1500
 minutes_a_run: 6

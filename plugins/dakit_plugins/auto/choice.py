@@ -1,0 +1,75 @@
+"""A stage that chooses among ways to adapt, without target labels."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Annotated
+
+import torch
+from pydantic import Field, NonNegativeFloat
+
+import dakit
+from dakit_plugins.auto.neighbours import NeighbourAgreement
+
+NO_ADAPTATION = "no adaptation"
+
+
+class Choose(dakit.Stage):
+    """Runs each of `candidates`, a named list of stages, and keeps what `selector` scores highest.
+
+    Leaving the model as it is always competes, as "no adaptation", and wins unless a candidate
+    beats it by over `margin`. The selector is `neighbour-agreement` by default.
+    """
+
+    def __init__(
+        self,
+        candidates: Annotated[dict[str, list[dakit.Stage]], Field(min_length=1)],
+        selector: dakit.Selector | None = None,
+        margin: NonNegativeFloat = 0.0,
+    ) -> None:
+        if NO_ADAPTATION in candidates:
+            raise ValueError(f"`{NO_ADAPTATION}` always competes; rename or remove that candidate")
+        self.candidates, self.margin = candidates, margin
+        self.selector = selector or NeighbourAgreement()
+        if self.selector.needs_peers:
+            raise ValueError("candidates are scored alone, so the selector must need no peers")
+        self.uses_target, self.needs_classes = (
+            self.selector.uses_target,
+            self.selector.needs_classes,
+        )
+
+    def run(self, state: dakit.State) -> dakit.State:
+        outcomes = {name: run_all(stages, state) for name, stages in self.candidates.items()}
+        changed = {name: each for name, each in outcomes.items() if each.networks != state.networks}
+        if not changed:
+            reasons = [
+                note for each in outcomes.values() for note in each.notes[len(state.notes) :]
+            ]
+            return state.noting(" ".join([f"Chose {NO_ADAPTATION}.", *reasons]))
+        changed = {NO_ADAPTATION: state} | changed
+        scores = {name: self._score(each) for name, each in changed.items()}
+        best = max(scores, key=lambda name: scores[name] + self.margin * (name == NO_ADAPTATION))
+        return changed[best].noting(self._explanation(best, scores))
+
+    @torch.no_grad()
+    def _score(self, state: dakit.State) -> float:
+        scores = []
+        for network in state.networks:
+            candidate = dakit.Candidate(network, state.predictor, state.data)
+            # The state has encoded these rows already, which the candidate would do again.
+            _, candidate.validation, candidate.target = state.views(network)
+            scores.append(self.selector.score(candidate))
+        return fmean(scores)
+
+    def _explanation(self, best: str, scores: dict[str, float]) -> str:
+        measure = getattr(self.selector, "spec", {}).get("type", "neighbour-agreement")
+        others = ", ".join(
+            f"{score:.3f} for {name}" for name, score in scores.items() if name != best
+        )
+        lead = f" A candidate must lead by {self.margin:g}." if self.margin else ""
+        return f"Chose {best}, since its {measure} is {scores[best]:.3f}, against {others}.{lead}"
+
+
+def run_all(stages: Sequence[dakit.Stage], state: dakit.State) -> dakit.State:
+    for stage in stages:
+        state = stage.run(state)
+    return state
