@@ -13,7 +13,7 @@ _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _SAMPLED_TEXTS, _SAMPLED_CHARACTERS, _SAMPLED_PIECES = 400, 600, 1000
 _MOST_LOST_LETTERS = 0.25
 _SHORT_WORD, _FRAGMENT = 7, 2.3
-_MOST_FOREIGN_PIECES = 0.2
+_MOST_FOREIGN_PIECES, _MOST_LETTER_PIECES = 0.2, 1000
 _WORD = regex.compile(r"[\p{Han}\p{Hiragana}]|[\p{L}\p{M}--\p{Han}--\p{Hiragana}]+", regex.VERSION1)
 _ADDRESS = regex.compile(r"\S*(?:://|www\.|@)\S*")
 
@@ -23,15 +23,17 @@ def unreadable_share(tokenizer: Any, texts: Sequence[str], fragments: bool = Tru
 
     A word is lost if it has an unknown piece. With `fragments`, so is a short word that is split,
     and a long one that is spelt out: jargon splits only long words, and a foreign language splits
-    its common ones too. A vocabulary for other scripts than ASCII, where short pieces are normal,
-    is judged by unknown pieces alone. `tokenizer` is a `tokenizers.Tokenizer` that does not pad.
+    its common ones too. Short pieces are normal in a vocabulary of letters, or of other scripts
+    than ASCII, so that is judged by unknown pieces alone.
+
+    `tokenizer` is a `tokenizers.Tokenizer` that does not pad.
     """
     sample = texts[:: len(texts) // _SAMPLED_TEXTS + 1]
     rows = [_WORD.findall(_ADDRESS.sub("", text[:_SAMPLED_CHARACTERS])) for text in sample]
     if not (rows := [row for row in rows if row]):
         return 0.0
     words = list({word for row in rows for word in row})
-    fragments = fragments and _is_for_ascii(tokenizer)
+    fragments = fragments and _holds_ascii_words(tokenizer)
     # A cased vocabulary may know a word in only one of these spellings.
     lost = _lost(tokenizer, words, fragments) & _lost(
         tokenizer, [*map(str.lower, words)], fragments
@@ -53,7 +55,9 @@ def refuse_unreadable(model: str, shares: Sequence[float], limit: float) -> None
             )
 
 
-def _is_for_ascii(tokenizer: Any) -> bool:
+def _holds_ascii_words(tokenizer: Any) -> bool:
+    if tokenizer.get_vocab_size() <= _MOST_LETTER_PIECES:
+        return False
     ids = range(0, tokenizer.get_vocab_size(), tokenizer.get_vocab_size() // _SAMPLED_PIECES + 1)
     pieces = tokenizer.decode_batch([[piece] for piece in ids])
     return sum(not piece.isascii() for piece in pieces) <= _MOST_FOREIGN_PIECES * len(pieces)

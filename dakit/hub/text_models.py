@@ -44,6 +44,14 @@ def load_text_model(checkpoint: Checkpoint, tokenizer: Any, loader: str = "AutoM
             f"The tokenizer of {checkpoint.name} has {pieces} pieces, and its model {vectors}. "
             "Give a folder whose tokenizer belongs to its model."
         )
+    try:
+        with torch.no_grad():
+            model(input_ids=inputs)
+    except (AttributeError, TypeError, ValueError) as error:
+        raise UserError(
+            f"The model {checkpoint.name} ({model.config.model_type}) needs more than a text as "
+            "its input. Choose a BERT-like model."
+        ) from error
     if not model.config.is_encoder_decoder and _sees_padding(model, inputs):
         raise UserError(
             f"In {checkpoint.name} ({model.config.model_type}), padding reaches the real tokens, "

@@ -178,6 +178,11 @@ def test_a_family_that_sees_its_padding_is_refused(tmp_path, family):
         load(text_model(tmp_path, family, **sizes))
 
 
+def test_a_model_that_needs_more_than_a_text_is_refused(tmp_path):
+    with pytest.raises(dakit.UserError, match="needs more than a text"):
+        load(text_model(tmp_path, "t5", d_ff=8))
+
+
 def test_loading_is_quiet_and_leaves_logging_and_the_generator_alone(tmp_path, capfd):
     from transformers.utils import logging as theirs
 

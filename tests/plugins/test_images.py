@@ -3,6 +3,7 @@ import io
 import json
 import shutil
 from pathlib import Path
+from textwrap import dedent
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from dakit_plugins.images import decoding, workers
 from dakit_plugins.images.encoder import Backbone
 from dakit_plugins.images.modality import Images
 from tests.stand_ins import image_model, text_model
+from tests.support import job, same_weights, tiny
 
 RED, WHITE, GREY = (200, 30, 30), (255, 255, 255), (128, 128, 128)
 COLOURS = {"red": RED, "green": (30, 200, 30), "blue": (30, 30, 200)}
@@ -267,3 +269,21 @@ def test_real_backbones_tell_animals_apart(model, public_data):
     features = torch.nn.functional.normalize(encoder(batch).features)
     nearest = (features @ features.T).fill_diagonal_(-1).argmax(1)
     assert (nearest // 4).tolist() == [0] * 4 + [1] * 4
+
+
+def test_a_run_that_augments_resumes_exactly_without_its_cache(dinov2, tmp_path, cache):
+    def stop(status, share):
+        if status.steps == 9:
+            raise KeyboardInterrupt
+
+    text = f"""
+    encoder: {{type: bottleneck, over: {{type: image, model: '{dinov2}', size: 16}}}}
+    stages: [{{train: {{epochs: 1}}}}, unfreeze, {{losses: {{strong: fixmatch}}}}]
+    """
+    work = job(tiny(dedent(text), "images"))
+    work.run(tmp_path / "whole")
+    with pytest.raises(KeyboardInterrupt):
+        work.run(tmp_path / "cut", listener=stop)
+    shutil.rmtree(cache)
+    work.run(tmp_path / "cut", resume=True)
+    assert same_weights(tmp_path / "whole", tmp_path / "cut")

@@ -19,6 +19,7 @@ from dakit_plugins.pretrained.encoder import Transformer
 from dakit_plugins.pretrained.passes import length_groups
 from dakit_plugins.words.aspects.wrappers import AspectAttention
 from tests.stand_ins import WORDS, aspects, documents, text_model
+from tests.support import job, tiny, weights
 
 LETTERS = " ".join("abcdefghijklmnopqrst")
 TEXTS = ("the soup was good", "bad", "the bread was bad . " * 20, "good soup", "bad soup", "bad")
@@ -273,7 +274,8 @@ def test_a_prefix_leaves_the_aspect_marked(bert):
 
 
 @pytest.mark.parametrize("target", [GERMAN, documents("汤很好", "面包不好")])
-def test_a_model_that_cannot_read_the_texts_is_refused_or_replaced(bert, tmp_path, target):
+def test_a_model_that_cannot_read_the_texts_is_refused_or_replaced(tmp_path, target):
+    bert = text_model(tmp_path / "english", words=[*WORDS, *(f"w{n}" for n in range(1000))])
     with pytest.raises(dakit.UserError, match=r"(?s)100% of the target's.*multilingual-MiniLM"):
         set_up(Transformer(bert), ENGLISH, target)
     _, pieces = set_up(Transformer(bert, max_unreadable=1), ENGLISH, target)
@@ -285,6 +287,10 @@ def test_a_model_that_cannot_read_the_texts_is_refused_or_replaced(bert, tmp_pat
     assert reopened(encoder, pieces, Transformer(bert))[0].width == 8
     assert set_up(Transformer(bert, multilingual=other))[0].width == 16
     assert len(encoder.identity()) == 2
+
+
+def test_a_vocabulary_of_letters_may_spell_out_every_word(bert):
+    assert set_up(Transformer(bert), GERMAN)[1].decisions() == []
 
 
 def test_a_perturbation_masks_only_the_text_around_the_aspect(bert):
@@ -361,3 +367,18 @@ def test_the_default_model_gives_way_to_a_multilingual_one_only_for_other_langua
     assert (pieces.name != other) == readable
     closing = pieces(documents("a </s> [SEP] b")).tokens["piece"] == pieces.closing[0]
     assert closing.sum() == 1
+
+
+def test_unfreezing_trains_the_upper_layers_from_a_fitted_head(bert, tmp_path):
+    def run(name, stages):
+        encoder = f"encoder: {{type: transformer, model: '{bert}', frozen: 1}}"
+        job(tiny(f"{encoder}\nstages: {stages}", "documents")).run(tmp_path / name)
+        return weights(tmp_path / name)
+
+    direct = run("direct", "[centre, logistic]")
+    tuned = run("tuned", "[centre, logistic, unfreeze, {train: {epochs: 1}}]")
+    changed = {name for name in direct if not direct[name].equal(tuned[name])}
+    assert any("layer.1" in name for name in changed)
+    assert all("layer.1" in name or "heads" in name for name in changed)
+    with pytest.raises(dakit.UserError, match="needs a pretrained encoder"):
+        job(tiny("stages: [logistic, unfreeze, {}]")).run(tmp_path / "words")

@@ -27,8 +27,8 @@ class Transformer(PretrainedEncoder, dakit.TokenEncoder):
 
     The lowest `frozen` share of its layers, and the embeddings below them, are not trained: at 0
     everything is, and at 1 each row's features are computed once and cached. `prefix` and `pooling`
-    follow the model's card. A long text is cut to a window around its aspect, or to the first
-    quarter and last three quarters of `max_tokens`.
+    follow the model's card. A long text is cut to `max_tokens`: a window around its aspect, or
+    `start_share` of them from its start and the rest from its end.
 
     A model that cannot read over `max_unreadable` of the source's or the target's texts is refused.
     At half that share, the `multilingual` model takes its place, if there is one. A strong
@@ -47,6 +47,7 @@ class Transformer(PretrainedEncoder, dakit.TokenEncoder):
         multilingual_revision: str | None = None,
         max_unreadable: Share = 0.5,
         mask_rate: Rate = 0.15,
+        start_share: Share = 0.25,
         tuned: bool = True,
     ) -> None:
         super().__init__()
@@ -56,7 +57,7 @@ class Transformer(PretrainedEncoder, dakit.TokenEncoder):
         self.options = TextOptions(
             Checkpoint(model, revision),
             Checkpoint(multilingual, multilingual_revision) if multilingual else None,
-            *(max_unreadable, max_tokens, prefix, pooling, tuned),
+            *(max_unreadable, max_tokens, start_share, prefix, pooling, tuned),
         )
         self.preprocessor_type = Pieces
 

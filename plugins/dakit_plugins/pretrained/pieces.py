@@ -24,8 +24,6 @@ from dakit_plugins.pretrained.card import Pooling, card_pooling, card_prefix
 MASKED = "masked"
 """The entry of `Batch.host` that says which rows have had pieces masked."""
 
-# A document that is too long keeps this share from its start, and the rest from its end.
-_HEAD_SHARE = 0.25
 _TEXTS_A_CALL = 1000
 
 
@@ -37,6 +35,7 @@ class TextOptions:
     multilingual: Checkpoint | None
     max_unreadable: float
     max_tokens: int
+    start_share: float
     prefix: str
     pooling: Literal["auto", Pooling]
     tuned: bool
@@ -177,7 +176,7 @@ class Pieces(dakit.Preprocessor):
         return self.tokenizer.encode_batch_fast(spaced, add_special_tokens=False)
 
     def _documents(self, rows: dakit.Rows) -> dakit.Batch:
-        head, pieces = int(self.room * _HEAD_SHARE), []
+        head, pieces = int(self.room * self.options.start_share), []
         for ids in (text.ids for text in self._encoded(rows.texts)):
             kept = ids[:head] + ids[head - self.room :] if len(ids) > self.room else ids
             pieces.append([*self.opening, *kept, *self.closing])
