@@ -21,7 +21,7 @@ from dakit_plugins.direct import heads, importance, propagation, transforms
 
 ROWS, WIDTH, CLASSES = 10_000, 384, 5
 STRENGTH, COMPONENTS, TOLERANCE = WIDTH / 10, 128, 0.01
-# Below this blur, skada's float32 kernel underflows, which would slow it many times over.
+# At this blur a plan takes ten rounds. skada runs them in the log domain, which is its main cost.
 BLUR = 0.1
 
 

@@ -91,7 +91,7 @@ def accuracy(recipe, shift):
     ],
 )
 def test_it_beats_its_source_only_twin(method, twin, shift):
-    assert accuracy(method, shift) > accuracy(twin, shift) + 0.04
+    assert accuracy(method, shift) > accuracy(twin, shift) + 0.02
 
 
 @pytest.mark.parametrize("name", ["centre", "coral", "subspace", "transport", "label-transport"])

@@ -10,6 +10,7 @@ BILSTM = {"type": "bilstm", "hidden": 4}
 REQUIRED = {
     name: {"over": BILSTM} for name in ("aspect-attention", "bottleneck", "context-allocation")
 }
+REQUIRED["image"] = {"size": 16}
 VARIANTS = [
     (
         "aspect-attention",
@@ -28,6 +29,7 @@ VARIANTS = [
     ("probers", {"domain": "both"}),
     ("logistic", {"standardise": True, "balance": 1}),
     ("ridge", {"standardise": True, "balance": 1}),
+    ("image", {"frozen": 0, "size": 16}),
     ("centre", {"scale": True}),
     ("class-shares", {"method": "bbse"}),
     ("label-propagation", {"head": "ridge", "prior": 0, "max_rows": 20, "target_share": 1}),

@@ -145,6 +145,11 @@ def test_coral_gives_the_source_the_targets_covariance():
     close(moved.T.cov(correction=0), features.target.T.cov(correction=0))
 
 
+def test_a_subspace_with_fewer_components_than_asked_for_says_so(caplog):
+    assert fitted(Subspace(50), shifted()).maps.shape == (2, 6, 6)
+    assert "allows 6 of the 50" in caplog.text
+
+
 def test_a_wide_subspace_keeps_the_direction_that_varies_most():
     features = shifted(rows=40, width=1600)
     features.target[:, 7] += 1e4 * torch.linspace(-1, 1, len(features.target))

@@ -86,6 +86,15 @@ def test_in_a_first_stage_self_training_waits_and_measures_a_trained_network(see
     assert stage.groups[0].terms["teacher"].wanted.min() > 0.15
 
 
+def test_self_training_that_is_carried_into_a_second_stage_waits_no_more():
+    stages = "stages: [{train: {warmup: 0, patience: 1, epochs: 50}}, {train: {epochs: 1}}]"
+    losses = "losses: {teacher: {type: self-training, threshold: 0}}"
+    history = fit(job(tiny(f"{losses}\n{stages}"))).history
+    accepted = [line["losses"]["teacher.accepted"] for line in history if "step" in line]
+    assert not any(accepted[:-3])
+    assert accepted[-3:] == [1, 1, 1]
+
+
 def test_the_teacher_follows_every_saved_buffer_and_shares_the_word_vectors():
     work = job(later("self-training"))
     stage = prepare(work).trainer().trial_run(work.recipe.descents[1], 1)

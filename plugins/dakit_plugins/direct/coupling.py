@@ -15,7 +15,7 @@ def entropic_plan(
     """The [source, target] plan P that minimises <P, cost> - e H(P) (Cuturi 2013).
 
     The cost is the squared distance, and e is `blur` times the sum of the two domains' total
-    variances. `tolerance` bounds the relative error in the mass that the target rows receive.
+    variances. `tolerance` bounds the RMS relative error in the mass that target rows receive.
     """
     import ot
 

@@ -1,5 +1,7 @@
 """Affine maps that bring the two domains' features together."""
 
+import logging
+
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 from scipy import linalg
@@ -19,6 +21,8 @@ from dakit_plugins.direct.moments import (
     variance_of,
 )
 from dakit_plugins.direct.regression import Design, solve_ridge
+
+log = logging.getLogger(__name__)
 
 # Past this width, a randomised SVD is much quicker, and its leading axes are nearly the same.
 _WIDEST_EXACT = 1500
@@ -145,6 +149,8 @@ class Subspace(Centring):
         width = source.shape[1]
         wanted = self.components or min(-(-width // 2), 128)
         count = min(wanted, width, len(source) // 2, len(target) // 2)
+        if count < (self.components or 0):
+            log.warning("The data allows %d of the %d `components` of subspace.", count, wanted)
         source_mean, target_mean = mean_of(source), mean_of(target)
         source_axes = _principal_axes(source - source_mean, count)
         target_axes = _principal_axes(target - target_mean, count)

@@ -49,6 +49,7 @@ class SelfTraining(dakit.PseudoLabel):
     chosen: Tensor
     accepted: Tensor
     thresholds: Tensor
+    trained: Tensor
     active: Tensor
     measured_accuracy: Tensor
 
@@ -81,13 +82,17 @@ class SelfTraining(dakit.PseudoLabel):
         for shares in ("wanted", "chosen", "accepted"):
             self.register_buffer(shares, torch.full([setup.classes], 1 / setup.classes))
         self.register_buffer("thresholds", torch.full([setup.classes], self.threshold))
-        self.register_buffer("active", torch.tensor(setup.trained))
+        for flag in ("trained", "active"):
+            self.register_buffer(flag, torch.tensor(setup.trained))
         self.register_buffer("measured_accuracy", torch.tensor(-1.0, dtype=torch.float64))
 
     def before_stage(self) -> None:
-        if self.active:
+        if self.trained:
             self.delay.warmup = 0
+            self.active.fill_(True)
             self._measure(self._accuracy(self.teacher) if self.balance else 0.0)
+        # The term may be carried on into the next stage, with no new `setup`.
+        self.trained.fill_(True)
 
     def _accuracy(self, network: dakit.Network) -> float:
         predicted = network.infer(self.data.validation).logits.argmax(1)
