@@ -10,6 +10,8 @@ nav:
       - data.md
       - Files and folders: formats.md
       - Tables of features: tables.md
+      - images.md
+      - Pretrained models: pretrained.md
       - python.md
       - methods.md
       - comparing.md

@@ -2,6 +2,8 @@ import base64
 import io
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 from textwrap import dedent
 
@@ -141,6 +143,13 @@ def test_rows_follow_the_bytes(paths, dinov2):
         encoder(batch)
 
 
+def test_reading_images_does_not_import_torch(paths):
+    command = "-X", "importtime", "-m", "dakit", "data", "show", paths[0].parents[1]
+    done = subprocess.run([sys.executable, *command], capture_output=True, text=True, check=True)
+    assert "distinct images" in done.stdout
+    assert "torch" not in done.stderr.split()
+
+
 def test_a_thumbnail_is_small(tmp_path):
     Image.new("RGB", (900, 450), RED).save(tmp_path / "a.jpg", comment="a secret")
     shown = Images().show(rows_of([tmp_path / "a.jpg"]), 0)
@@ -151,7 +160,7 @@ def test_a_thumbnail_is_small(tmp_path):
 
 def test_workers_read_only_a_little_ahead():
     handed_out = []
-    results = workers.read_ahead(abs, (handed_out.append(n) or n for n in range(1000)))
+    results = workers.read_ahead(abs, (handed_out.append(n) or n for n in range(1000)), 2)
     assert (next(results), len(handed_out) < 50) == (0, True)
     assert list(results) == list(range(1, 1000))
 

@@ -138,7 +138,7 @@ class Backbone(PretrainedEncoder):
         host = batch.host
         crops = host[DISTORTION] if crops is None else crops
         rows = zip(host[PATH], host[DIGEST], crops, host[DISTORTION], strict=True)
-        images = read_ahead(lambda row: self._image(*row), rows)
+        images = read_ahead(lambda row: self._image(*row), rows, torch.get_num_threads())
         while part := list(islice(images, size)):
             yield np.stack(part)
 

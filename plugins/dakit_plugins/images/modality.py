@@ -42,7 +42,8 @@ class Images(dakit.Modality):
             (cell, table) for table in tables for cell in _cells(table, table.require("image"))
         ]
         digests, paths, problems = [], [], dict[int, str]()
-        for place, found in enumerate(read_ahead(lambda each: _inspect(*each), named)):
+        inspected = read_ahead(lambda each: _inspect(*each), named, os.cpu_count() or 1)
+        for place, found in enumerate(inspected):
             if not isinstance(found, UnreadableError):
                 digests.append(found)
                 paths.append(_locate(*named[place]))
