@@ -29,7 +29,6 @@ QUICK = {"train.epochs": 6, "train.warmup": 6, "train.optimizer.lr": 0.02, "trai
     expected_failed_checks=lambda _: {
         "check_methods_subset_invariance": "float32 may round by batch size",
     },
-    xfail_strict=False,
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

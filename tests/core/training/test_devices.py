@@ -15,6 +15,7 @@ from dakit.registry.catalog import catalog
 from dakit.runs.saving import load_model
 from dakit.utils.precision import products_in
 from dakit_plugins.alignment.moments import Coral
+from dakit_plugins.words.vectors import RandomVectors, Word2Vec
 from tests.support import job, shell, shipped, stage_of, steps, synthetic_matrix
 
 ASPECTS = ["difd", "at-lstm", "memnet", "ram", "gcae", "iatn", "vat", "auto-small"]
@@ -99,7 +100,10 @@ WHOLE_RUNS = [
 
 @needs_cuda
 @pytest.mark.parametrize(("name", "kind"), WHOLE_RUNS)
-def test_a_run_trained_on_cuda_predicts_the_same_on_the_cpu(no_download, tmp_path, name, kind):
+def test_a_run_trained_on_cuda_predicts_the_same_on_the_cpu(
+    no_download, monkeypatch, tmp_path, name, kind
+):
+    monkeypatch.setattr(Word2Vec, "lookup", lambda _, *asked: RandomVectors().lookup(*asked))
     work = job(shipped(name, kind, train__epochs=2, precision="float32", device="cuda"), kind)
     work.run(tmp_path)
     on_cpu, on_cuda = (load_model(tmp_path, d).outputs(work.target.rows) for d in ("cpu", "cuda"))

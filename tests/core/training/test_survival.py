@@ -12,7 +12,7 @@ from tests.support import history, job, same_weights, shipped
 resource = pytest.importorskip("resource", reason="needs a system with fork and resource limits")
 pytestmark = pytest.mark.usefixtures("no_download")
 
-RECIPES = {"difd": "aspects", "das": "documents", "auto-small": "features"}
+RECIPES = {"difd": "aspects", "das": "documents", "shot": "features"}
 
 
 def work(name):
