@@ -2,14 +2,14 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
 from dakit.cli.console import errors, results, table
 from dakit.cli.options import Plugins
 from dakit.registry.catalog import Entry, catalog
-from dakit.registry.kinds import INTERFACES, interface, kind_of
+from dakit.registry.kinds import INTERFACES, interface
 from dakit.utils.errors import UserError, suggest
 
 app = Typer(help="List, start and check plugins.", no_args_is_help=True)
@@ -91,9 +91,10 @@ def check(
 
 def _checked(entry: Entry) -> str:
     """Runs a component's checks. It is called `ok` only if none was skipped."""
+    from dakit.testing.options import required_options
     from dakit.testing.runner import checks_for, run_checks
 
-    checks = checks_for(entry.load(), **_required_parts(entry))
+    checks = checks_for(entry.load(), **required_options(entry.load()))
     run_checks(check for check in checks if not check.skipped)
     skipped = "; ".join(f"{check.rule.name} ({check.skipped})" for check in checks if check.skipped)
     return (
@@ -101,19 +102,3 @@ def _checked(entry: Entry) -> str:
         if skipped
         else f"ok      {entry.name}"
     )
-
-
-def _required_parts(entry: Entry) -> dict[str, Any]:
-    """For each part that a component wraps, the first installed one that needs no option."""
-    from dakit.recipe.specs import constructor_parameters
-
-    def required(cls: type) -> dict[str, Any]:
-        return {p.name: p.annotation for p in constructor_parameters(cls) if p.default is p.empty}
-
-    parts = {}
-    for option, wanted in required(entry.load()).items():
-        for other in catalog().all(kind_of(wanted) or ""):
-            if issubclass(other.load(), wanted) and not required(other.load()):
-                parts[option] = other.full_name
-                break
-    return parts

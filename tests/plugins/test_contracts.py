@@ -10,7 +10,13 @@ BILSTM = {"type": "bilstm", "hidden": 4}
 REQUIRED = {
     name: {"over": BILSTM} for name in ("aspect-attention", "bottleneck", "context-allocation")
 }
-REQUIRED["image"] = {"size": 16}
+REQUIRED |= {
+    "image": {"size": 16},
+    "choose": {"candidates": {"centred": ["centre", "ridge"]}},
+    "corrected": {"head": "ridge"},
+    "linear-probe": {"head": "ridge", "frozen": ["ridge"], "tuned": ["centre", "ridge"]},
+    "stack": {"heads": ["ridge"]},
+}
 VARIANTS = [
     (
         "aspect-attention",
@@ -34,8 +40,8 @@ VARIANTS = [
     ("class-shares", {"method": "bbse"}),
     ("label-propagation", {"head": "ridge", "prior": 0, "max_rows": 20, "target_share": 1}),
 ]
-# The kit has no transformer to give these, so their own tests do.
-UNCHECKABLE = ["masked-language-model", "unfreeze"]
+# These need a transformer or a fitted head, which the kit lacks and their own tests supply.
+UNCHECKABLE = ["masked-language-model", "target-mixture", "unfreeze"]
 ENTRIES = [
     entry
     for entry in catalog().all("encoder", "head", "loss", "modality", "task", *STAGE_KINDS)
@@ -55,5 +61,5 @@ def test_contract(entry, options):
 
 
 @pytest.mark.parametrize("name", UNCHECKABLE)
-def test_a_part_that_needs_its_own_encoder_is_not_called_sound(dakit, name):
+def test_a_part_that_needs_a_real_network_is_not_called_sound(dakit, name):
     assert dakit("plugins check", name).out.startswith(f"skipped {name}: it cannot be checked")

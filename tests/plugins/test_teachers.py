@@ -15,9 +15,9 @@ from tests.support import job, shipped, steps, tiny
 CLASSES = ("negative", "neutral", "positive")
 
 
-def later(teacher, more=""):
+def later(teacher, more="", kind="aspects"):
     """A recipe whose second stage has the teacher."""
-    return tiny(f"stages: [{{}}, {{losses: {{teacher: {teacher}}}}}]\n{more}")
+    return tiny(f"stages: [{{}}, {{losses: {{teacher: {teacher}}}}}]\n{more}", kind)
 
 
 def begun(work):
@@ -59,7 +59,7 @@ def test_self_training_keeps_a_target_whose_classes_are_unequal():
     target = synthetic_domain("target", "features", 600)
     target = target.take([i for i, y in enumerate(target.labels) if y == "positive" or i < 60])
     source = synthetic_domain("source", "features", 300)
-    recipe = shipped("auto-small", "features", train__epochs=4, encoder__dropout=0.1)
+    recipe = later("self-training", "encoder: feedforward", "features")
     scores = fit(Job(recipe, [source], target)).metrics["target"]
     assert scores["accuracy"] > scores["majority_accuracy"] > 0.8
 

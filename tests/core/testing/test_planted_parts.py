@@ -8,6 +8,7 @@ import torch
 
 import dakit
 from dakit.testing import ContractError, check_component, checks_for
+from dakit.testing.options import required_options
 from dakit_plugins.tasks.regression import Regression
 from dakit_plugins.texts.documents import Documents
 
@@ -168,3 +169,17 @@ def test_the_rule_catches_the_fault(sound, rule, message, changes):
     (check,) = (c for c in checks_for(type("Planted", (sound,), changes)) if c.rule.name == rule)
     with pytest.raises(ContractError, match=message):
         check()
+
+
+def test_required_parts_are_filled_in_and_any_other_required_option_is_named():
+    class Nesting(Weigh):
+        def __init__(self, candidates: dict[str, list[dakit.Stage]]):
+            self.candidates = candidates
+
+    class Sized(Weigh):
+        def __init__(self, size: int):
+            self.size = size
+
+    check_component(Nesting, **required_options(Nesting))
+    with pytest.raises(ContractError, match="without a value for size"):
+        required_options(Sized)
