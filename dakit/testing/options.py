@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, get_args, get_origin
 
+from dakit.interfaces.stages import Stage
 from dakit.recipe.specs import constructor_parameters
 from dakit.registry.catalog import catalog
 from dakit.registry.kinds import kind_of
@@ -28,9 +29,8 @@ def _example(hint: Any) -> Any:
     if origin in (list, dict):
         part = _example(arguments[-1])
         return part and ([part] if origin is list else {"example": part})
-    # A stage that leaves the target alone fits into any other.
-    entries = catalog().all(kind_of(hint) or "")
-    for entry in sorted(entries, key=lambda entry: getattr(entry.load(), "uses_target", False)):
+    # Of all stages, a fitted head asks the least of the network and the target.
+    for entry in catalog().all("fitted-head" if hint is Stage else kind_of(hint) or ""):
         if issubclass(entry.load(), hint) and not _required(entry.load()):
             return entry.full_name
     return None
