@@ -7,7 +7,7 @@ READY := .venv/.ready
 $(READY): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet "pip>=25.1"
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[cluster,formats,tensorboard,testing]" --group dev
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[cluster,export,formats,tensorboard,testing]" --group dev
 	touch $@
 
 demo: $(READY)

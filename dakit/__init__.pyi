@@ -10,6 +10,9 @@ from .interfaces.batch import Segments as Segments
 from .interfaces.callbacks import Callback as Callback
 from .interfaces.callbacks import Status as Status
 from .interfaces.component import Component as Component
+from .interfaces.export import Exportable as Exportable
+from .interfaces.export import NativeFormat as NativeFormat
+from .interfaces.export import Script as Script
 from .interfaces.modality import Modality as Modality
 from .interfaces.modality import Reading as Reading
 from .interfaces.modality import Table as Table

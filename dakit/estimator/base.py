@@ -17,6 +17,7 @@ from torch import nn
 from dakit.data.columns import Columns
 from dakit.estimator.inputs import as_raw, is_matrix
 from dakit.estimator.own_module import spec_for
+from dakit.export import require_libraries
 from dakit.interfaces.callbacks import Callback
 from dakit.interfaces.rows import Rows
 from dakit.recipe.blocks import parse
@@ -128,6 +129,27 @@ class DomainEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         files = self._records | model_files(self._model, self._python)
         folder.write_files(files | {MANIFEST: json_bytes(manifest)})
 
+    def export(self, path: str | PathLike[str], int8: bool = False, X_check: Any = None) -> None:
+        """Write `model.onnx`, and a script that runs it without torch, into a new folder.
+
+        The export is kept only if it predicts as this model does, on synthetic rows and on
+        `X_check`. `int8` makes a transformer smaller and faster, and slightly less exact.
+        """
+        check_is_fitted(self)
+        require_libraries()
+        from dakit.export.exporting import export_model
+
+        model = self._rebuilt(model_files(self._model), "cpu")
+        given = self._columns, model.modality
+        check = None if X_check is None else as_raw("X_check", X_check, None, *given)
+        export_model(model, Path(path), self._columns, int8, check)
+
+    def _rebuilt(self, files: Mapping[str, bytes], device: str) -> Model:
+        recipe = parse(self._records[RECIPE].decode(), RECIPE)
+        settings = Settings.model_validate_json(files[SETTINGS])
+        tensors = safetensors.torch.load(files[WEIGHTS])
+        return build_model(recipe, settings, tensors, "", device, self._own_encoder())
+
     def _check_width(self, X: Any) -> None:
         """A data frame is matched by its names instead, so its other columns may differ."""
         if hasattr(self, "n_features_in_") and is_matrix(X):
@@ -162,8 +184,4 @@ class DomainEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         files = state.pop("_model", None)
         super().__setstate__(state)
         if files:
-            recipe = parse(self._records[RECIPE].decode(), RECIPE)
-            settings = Settings.model_validate_json(files[SETTINGS])
-            tensors = safetensors.torch.load(files[WEIGHTS])
-            device = self._device if is_present(self._device) else "auto"
-            self._model = build_model(recipe, settings, tensors, "", device, self._own_encoder())
+            self._model = self._rebuilt(files, self._device if is_present(self._device) else "auto")

@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 from dakit.interfaces.batch import Batch, Segments
+from dakit.interfaces.export import Exportable
 from dakit.interfaces.network import Encoder, Encoding, Preprocessor
 from dakit.interfaces.rows import Corpus, Rows
 from dakit.recipe.specs import ComponentSpec
@@ -51,6 +52,14 @@ class OwnModule(Encoder):
     def forward(self, batch: Batch) -> Encoding:
         values = batch.tokens["values"] + batch.tokens.get("noise", 0)
         return Encoding(self.module(values).flatten(1))
+
+    def exportable(self, preprocessor: _Unscaled, kind: str) -> Exportable:
+        return Exportable(_Flattened(self.module))
+
+
+class _Flattened(nn.Sequential):
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        return super().forward(features).flatten(1)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ from dakit.utils.spreadsheet import column_key
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from dakit.interfaces.export import Script
+
 
 @dataclass(frozen=True)
 class Table:
@@ -131,6 +133,17 @@ class Modality(Component, ABC):
 
         cells = pd.concat([table.cells for table in tables], ignore_index=True)
         return cells.drop(index=list(reading.problems))[list(reading.used)].reset_index(drop=True)
+
+    def exportable(self) -> "Script":
+        """`read` for an export: from a table and the folder of its paths to `Rows.columns`.
+
+        The table is a matrix or lists of cells by name, in which each role has its own name.
+        """
+        raise UserError(f"The modality {self.kind} cannot be exported. Serve it with dakit itself.")
+
+    def probes(self) -> list[Table]:
+        """Synthetic rows on which an export is checked. They should differ in every way."""
+        return [self.sample("target", [0, 1, 2] * 2)]
 
     def state(self) -> dict[str, Any]:
         """What `fit` learnt, as data that JSON can hold. It must not reveal a row."""

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from dakit.interfaces.batch import Batch
 from dakit.interfaces.component import Component
+from dakit.interfaces.export import Exportable, cannot_export
 from dakit.interfaces.rows import Corpus, Rows
 
 IN_TARGET = "in_target"
@@ -82,6 +83,11 @@ class Encoder(Component, nn.Module, ABC):
         """The same rows under strong random noise that keeps their labels, as FixMatch needs."""
         return batch
 
+    def exportable(self, preprocessor: Any, kind: str) -> Exportable:
+        """The trained encoder in a form for `dakit export`, for rows of this kind."""
+        advice = "Train with an encoder that can, or serve this run with dakit itself."
+        raise cannot_export("encoder", self, advice)
+
 
 class TokenEncoder(Encoder):
     """An encoder in two halves, so that another can wrap it and replace either."""
@@ -109,6 +115,10 @@ class Head(Component, nn.Module, ABC):
 
     @abstractmethod
     def forward(self, features: Tensor) -> Tensor: ...
+
+    def exportable(self) -> nn.Module:
+        """A module with the same outputs, for a head that `torch.export` cannot trace."""
+        return self
 
 
 @dataclass(frozen=True)

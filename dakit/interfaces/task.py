@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from dakit.interfaces.component import Component
+from dakit.interfaces.export import Script, cannot_export
 
 
 class Task(Component, ABC):
@@ -59,6 +60,10 @@ class Task(Component, ABC):
     @abstractmethod
     def score(self, labels: Sequence[str], outputs: NDArray[Any]) -> dict[str, float]:
         """Each measure, and under `majority_MEASURE` what the best constant prediction gets."""
+
+    def exportable(self) -> Script:
+        """`columns` for an export."""
+        raise cannot_export("task", self, "Serve it with dakit itself.")
 
     def problem_with(self, label: str) -> str | None:
         """Why the model could never predict a label, as in "is not a number"; or None."""

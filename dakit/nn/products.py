@@ -93,7 +93,9 @@ class _BucketedProduct(torch.autograd.Function):
 
 
 def is_large(inputs: Tensor, weight: Tensor) -> bool:
-    return inputs.is_cpu and inputs.numel() * len(weight) >= _WORTH_PADDING
+    # An exported graph has only plain products, for any number of rows.
+    tuned = inputs.is_cpu and not torch.compiler.is_exporting()
+    return tuned and inputs.numel() * len(weight) >= _WORTH_PADDING
 
 
 def dense(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -111,7 +113,8 @@ class Dense(nn.Linear):
     """`nn.Linear` through `dense`, unless autocast has already chosen a format."""
 
     def forward(self, input: Tensor) -> Tensor:
-        if torch.is_autocast_enabled("cuda" if input.is_cuda else "cpu"):
+        autocast = torch.is_autocast_enabled("cuda" if input.is_cuda else "cpu")
+        if autocast or torch.compiler.is_exporting():
             return super().forward(input)
         return dense(input.flatten(0, -2), self.weight, self.bias).unflatten(0, input.shape[:-1])
 

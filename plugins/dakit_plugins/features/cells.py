@@ -11,6 +11,12 @@ import dakit
 _PLACEHOLDERS = {"?", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}"}
 
 
+def cleaned(cell: str) -> str:
+    """Without surrounding spaces; empty if it stands for a missing value."""
+    text = cell.strip()
+    return "" if dakit.is_missing(text) or text in _PLACEHOLDERS else text
+
+
 @dataclass(frozen=True)
 class Cells:
     """Each distinct value of a column once, so that it is parsed once."""
@@ -25,8 +31,7 @@ class Cells:
         if column.dtype == object:
             column = column.map(dakit.cell_text)
         codes, distinct = pd.factorize(column, use_na_sentinel=False)
-        texts = (dakit.cell_text(value).strip() for value in distinct.tolist())
-        return cls(["" if dakit.is_missing(t) or t in _PLACEHOLDERS else t for t in texts], codes)
+        return cls([cleaned(dakit.cell_text(value)) for value in distinct.tolist()], codes)
 
     def counts(self) -> dict[str, int]:
         """How many rows hold each value that is not missing."""

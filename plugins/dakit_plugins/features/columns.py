@@ -19,6 +19,12 @@ UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 WORD = re.compile(rf"[{UNSPACED}]|[^\s!-/:-@\[-`{{-~\u3000-\u303f\uff00-\uff0f{UNSPACED}]+")
 """In scripts without spaces, each character counts as a word."""
 _WHOLE = re.compile(r"(?<=\d)\.0$")
+CYCLE_DAYS = {"year": 365.2425, "week": 7, "day": 1}
+
+
+def canonical(value: str) -> str:
+    """A gap makes a data frame's 3 into 3.0, and spreadsheets write True as TRUE."""
+    return value.title() if value.lower() in ("true", "false") else _WHOLE.sub("", value)
 
 
 @dataclass(frozen=True)
@@ -40,9 +46,7 @@ class Category:
 
     @staticmethod
     def _canonical(cells: Cells) -> Cells:
-        """A gap makes a data frame's 3 into 3.0, and spreadsheets write True as TRUE."""
-        values = (v.title() if v.lower() in ("true", "false") else v for v in cells.values)
-        return replace(cells, values=[_WHOLE.sub("", value) for value in values])
+        return replace(cells, values=list(map(canonical, cells.values)))
 
     def feature_names(self) -> list[str]:
         extras = ["(other)"] * self.has_rare + ["(missing)"] * self.has_gaps
@@ -69,7 +73,6 @@ class Date:
     """
 
     role: ClassVar[str] = "date"
-    DAYS: ClassVar[dict[str, float]] = {"year": 365.2425, "week": 7, "day": 1}
     name: str
     order: Order | None
     mean_day: int = 0
@@ -83,8 +86,8 @@ class Date:
         days = column._days(cells, file)
         if not len(known := days[~np.isnan(days)]):
             raise dakit.UserError(f"{file}: column {name!r} holds no date such as 2020-12-31.")
-        cycles = tuple(cycle for cycle, length in cls.DAYS.items() if np.ptp(known % length))
-        has_trend = bool(np.ptp(known) > cls.DAYS["year"] or not cycles)
+        cycles = tuple(cycle for cycle, length in CYCLE_DAYS.items() if np.ptp(known % length))
+        has_trend = bool(np.ptp(known) > CYCLE_DAYS["year"] or not cycles)
         return cls(
             name, column.order, round(known.mean()), cycles, has_trend, len(known) < len(days)
         )
@@ -105,9 +108,9 @@ class Date:
         days = self._days(cells, file)
         note = f"have something under {self.name!r} that is no date, and counts as missing"
         notes[note] += int((np.isnan(days) & ~cells.missing()).sum())
-        angles = [2 * np.pi * days / self.DAYS[cycle] for cycle in self.cycles]
+        angles = [2 * np.pi * days / CYCLE_DAYS[cycle] for cycle in self.cycles]
         waves = [wave(angle) for angle in angles for wave in (np.sin, np.cos)]
-        years = (days - self.mean_day) / self.DAYS["year"]
+        years = (days - self.mean_day) / CYCLE_DAYS["year"]
         parts = waves + [years] * self.has_trend + [np.isnan(days)] * self.has_gaps
         return np.nan_to_num(np.column_stack(parts))
 

@@ -9,28 +9,28 @@ import dakit
 
 Order = Literal["day-first", "month-first"]
 
-_TIME = r"(?:[T ,]+\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?)?"
+TIME = r"(?:[T ,]+\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR_LAST = re.compile(
-    rf"(\d\d?)([-/]|\.(?=\d+\.\d{{4}}|\d\d\.\d\d))(\d\d?)\2(\d{{4}}|\d\d)({_TIME})", re.IGNORECASE
+    rf"(\d\d?)([-/]|\.(?=\d+\.\d{{4}}|\d\d\.\d\d))(\d\d?)\2(\d{{4}}|\d\d)({TIME})", re.IGNORECASE
 )
 _UNAMBIGUOUS = re.compile(
     rf"(?:\d{{4}}([-/.])\d\d?\1\d\d?|(?:19|20)\d\d-(?:0\d|1[0-2])"
-    rf"|(?:\d\d?[- ]{_MONTH}|{_MONTH}(?: \d\d?)?),?[- ]\d{{4}}|\d\d?-{_MONTH}-\d\d){_TIME}",
+    rf"|(?:\d\d?[- ]{_MONTH}|{_MONTH}(?: \d\d?)?),?[- ]\d{{4}}|\d\d?-{_MONTH}-\d\d){TIME}",
     re.IGNORECASE,
 )
 # The time on the local clock is the one that says something about a row.
-_ZONE = re.compile(r"(?<=:\d\d)(\.\d+)? ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)$")
+ZONE = re.compile(r"(?<=:\d\d)(\.\d+)? ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)$")
 
 
 def is_date(cell: str) -> bool:
-    local = _ZONE.sub("", cell)
+    local = ZONE.sub("", cell)
     return bool(_UNAMBIGUOUS.fullmatch(local) or _YEAR_LAST.fullmatch(local))
 
 
 def date_order(values: list[str], place: str, known: Order | None) -> Order | None:
     """Whether the day or the month comes first in dates such as 03/04/2020, if there are any."""
-    matches = filter(None, (_YEAR_LAST.fullmatch(_ZONE.sub("", value)) for value in values))
+    matches = filter(None, (_YEAR_LAST.fullmatch(ZONE.sub("", value)) for value in values))
     shown: set[Order] = {known} if known else set()
     unclear = ""
     for match in matches:
@@ -58,7 +58,7 @@ def parse_dates(values: list[str], order: Order | None) -> pd.DatetimeIndex:
     """Each value's local time, or NaT if it is no date."""
 
     def month_first(value: str) -> str:
-        value = _ZONE.sub("", value)
+        value = ZONE.sub("", value)
         if match := _YEAR_LAST.fullmatch(value):
             return match.expand(r"\3/\1/\4\5" if order == "day-first" else r"\1/\3/\4\5")
         return value if _UNAMBIGUOUS.fullmatch(value) or re.fullmatch(r"\d{8}", value) else ""

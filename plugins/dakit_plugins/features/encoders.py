@@ -11,6 +11,7 @@ from torch import Tensor, nn
 import dakit
 from dakit import Rate
 from dakit.nn import Dropout, dense
+from dakit_plugins.features.exporting import Scaled
 from dakit_plugins.features.scaling import Scale, Scaling
 
 
@@ -51,6 +52,9 @@ class ScaledFeatures(dakit.Encoder):
         return dakit.Encoding(
             values.new_zeros(len(batch), self.columns).index_put_(cells, values[:, 0])
         )
+
+    def exportable(self, preprocessor: Scaling, kind: str) -> dakit.Exportable:
+        return Scaled(preprocessor, self).exportable()
 
     def perturb(self, batch: dakit.Batch) -> dakit.Batch:
         """Some cells take another row's value (SCARF, Bahri et al. 2022), or zero if sparse."""
@@ -109,10 +113,16 @@ class Feedforward(ScaledFeatures):
             )
         else:
             sums = dense(values, self.weight.T)
+        return dakit.Encoding(self._finish(sums))
+
+    def exportable(self, preprocessor: Scaling, kind: str) -> dakit.Exportable:
+        return Scaled(preprocessor, self, self.weight, self._finish).exportable()
+
+    def _finish(self, sums: Tensor) -> Tensor:
         features = self._activate(sums + self.bias, 0)
         for number, layer in enumerate(self.layers, 1):
             features = self._activate(layer(features), number)
-        return dakit.Encoding(features)
+        return features
 
     def _activate(self, sums: Tensor, layer: int) -> Tensor:
         return (self.norms[layer](sums) if self.norm == "batch" else sums).relu()
@@ -122,7 +132,7 @@ class _BatchNorm(nn.BatchNorm1d):
     """A batch of one row has no spread, so it is normalised by the running statistics."""
 
     def forward(self, input: Tensor) -> Tensor:
-        if len(input) > 1:
+        if not self.training or len(input) > 1:
             return super().forward(input)
         statistics = (self.running_mean, self.running_var)
         return F.batch_norm(input, *statistics, self.weight, self.bias, eps=self.eps)

@@ -1,7 +1,7 @@
 """Numbers as people write them: with either decimal mark, thousands marks and units of money."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from math import isnan, nan
 from typing import Any, Literal, NamedTuple
@@ -98,7 +98,15 @@ def parse_numbers(
     # Where a comma may mark decimals, a plain 1.234 is no longer plain, and a plain 1.5 is a clue.
     if expects_commas or (~np.isnan(both[1]) & (both[0] != both[1])).any():
         read_closely(plain)
-    point, comma = both
+    values, marks = choose_readings(both, dict(cells.items()), file, stated, usual)
+    return Numbers(values, {name: count for name, count in strays.items() if count}, marks)
+
+
+def choose_readings(
+    both: Any, columns: Mapping[str, Any], file: str, stated: Mark | None, usual: Mapping[str, Mark]
+) -> tuple[Any, dict[str, Mark]]:
+    """From the [2, rows, columns] readings of the cells to `Numbers.values` and `.marks`."""
+    (point, comma), names = both, list(columns)
     shown: dict[Mark, Any] = {
         "point": (~np.isnan(point) & np.isnan(comma)).any(0),
         "comma": (np.isnan(point) & ~np.isnan(comma)).any(0),
@@ -107,14 +115,15 @@ def parse_numbers(
         unclear = np.abs(point - comma) > 0
     values, marks = np.where(np.isnan(point), comma, point), {}
     for place in np.flatnonzero(unclear.any(0)).tolist():
-        name, rows = cells.columns[place], unclear[:, place]
+        name, rows = names[place], unclear[:, place]
         found = [mark for mark in shown if shown[mark][place]]
         found = found or [mark for mark in shown if shown[mark].any()]
         mark = stated or (found[0] if len(found) == 1 else usual.get(name))
         with_comma = rows & (np.abs(comma[:, place]) < np.abs(point[:, place]))
         if mark is None and with_comma.any():
+            cell = list(columns[name])[with_comma.argmax()]
             raise dakit.UserError(
-                f"{file}: in column {name!r}, does the comma in {cells[name][with_comma].iloc[0]} "
+                f"{file}: in column {name!r}, does the comma in {cell} "
                 "mark decimals or thousands? Save the numbers with decimal points and no "
                 "thousands marks, or add modality.decimal=comma or modality.decimal=point."
             )
@@ -122,7 +131,13 @@ def parse_numbers(
             values[rows, place] = comma[rows, place]
         if mark == "comma" or with_comma.any():
             marks[name] = mark or "point"
-    return Numbers(values, {name: count for name, count in strays.items() if count}, marks)
+    return values, marks
+
+
+def value_readings(values: Sequence[str]) -> Any:
+    """[values, 2]: `readings`, with words for true and false as 1 and 0."""
+    pairs = [(BOOLEANS[v.lower()],) * 2 if v.lower() in BOOLEANS else readings(v) for v in values]
+    return np.reshape(pairs, (-1, 2))
 
 
 def _column_readings(column: pd.Series) -> tuple[Any, int]:
@@ -132,9 +147,5 @@ def _column_readings(column: pd.Series) -> tuple[Any, int]:
     if column.dtype.kind in "biuf":
         return column.to_numpy(float, na_value=np.nan), 0
     cells = Cells.of(column)
-    pairs = [
-        (BOOLEANS[value.lower()],) * 2 if value.lower() in BOOLEANS else readings(value)
-        for value in cells.values
-    ]
-    both = cells.by_row(np.reshape(pairs, (-1, 2))).T
+    both = cells.by_row(value_readings(cells.values)).T
     return both, int((np.isnan(both).all(0) & ~cells.missing()).sum())

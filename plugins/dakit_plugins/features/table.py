@@ -1,7 +1,7 @@
 """The modality of feature tables and matrices."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
 from itertools import groupby
 from typing import Any, Literal
@@ -16,7 +16,10 @@ from dakit_plugins.features import matrices
 from dakit_plugins.features.cells import Cells
 from dakit_plugins.features.columns import COLUMNS, Category, Column, Date, Text
 from dakit_plugins.features.dates import Order
+from dakit_plugins.features.exported_table import read_table
+from dakit_plugins.features.matching import match_columns
 from dakit_plugins.features.numbers import Mark, Numbers, parse_numbers
+from dakit_plugins.features.probes import varied_table
 from dakit_plugins.features.roles import IGNORED, guess_roles
 
 Role = Literal["number", "category", "date", "text", "ignore"]
@@ -112,7 +115,7 @@ class FeatureTable(dakit.Modality):
         file, cells = files[0].name, files[0].cells
         if len(files) > 1:
             cells = pd.concat([cells, *(_aligned(each, cells.columns) for each in files[1:])])
-        found = _match(self.given_roles, cells.columns, file, "modality.roles names")
+        found = match_columns(self.given_roles, cells.columns, file, "modality.roles names")
         given = dict(zip(found, self.given_roles.values(), strict=True))
         roles = guess_roles(cells) | given
         for name in [name for name, role in roles.items() if role in COLUMNS]:
@@ -176,7 +179,7 @@ class FeatureTable(dakit.Modality):
     def _found(self, file: dakit.Table) -> list[str]:
         """The file's names for the numeric columns, and then for the others."""
         if wanted := self.numbers + [column.name for column in self.columns]:
-            return _match(wanted, file.cells.columns, file.name, "the source has")
+            return match_columns(wanted, file.cells.columns, file.name, "the source has")
         # The source was an array, so columns count by their place.
         if len(names := list(file.cells.columns)) > self.width:
             names = [name for name, role in guess_roles(file.cells).items() if role != "identifier"]
@@ -259,6 +262,13 @@ class FeatureTable(dakit.Modality):
         values = np.random.default_rng(shift).normal(centres)
         return dakit.Table(domain, pd.DataFrame(index=range(len(classes))), dakit.Matrix(values))
 
+    def exportable(self) -> "dakit.Script":
+        settings = {name: value for name, value in self.state().items() if name != "guesses"}
+        return dakit.Script(read_table, settings | {"decimal": self.decimal})
+
+    def probes(self) -> list[dakit.Table]:
+        return [varied_table(self.numbers, self.width, self.fill, self.columns)]
+
     def summarise(self, rows: dakit.Rows) -> dict[str, str]:
         return {"features": f"{rows.features.shape[1]:,}"}
 
@@ -288,26 +298,6 @@ def _files(tables: Sequence[dakit.Table]) -> list[dakit.Table]:
         cells = pd.concat([chunk.cells for chunk in chunks], ignore_index=True)
         files.append(replace(file, cells=cells.set_axis(list(map(str, cells.columns)), axis=1)))
     return files
-
-
-def _match(wanted: Iterable[str], names: Iterable[str], file: str, asker: str) -> list[str]:
-    """The column for each wanted name: its own or, failing that, the only one alike in case."""
-    wanted, present = list(wanted), dict.fromkeys(names)
-    if not (absent := [name for name in wanted if name not in present]):
-        return wanted
-    spare, taken, found = defaultdict(list), set(wanted), {}
-    for name in present:
-        if name not in taken:
-            spare[dakit.column_key(name)].append(name)
-    for name in absent:
-        if len(alike := spare.pop(dakit.column_key(name), [])) != 1:
-            others = [other for other in present if other not in taken][:50]
-            hint = f"; {dakit.suggest(name, others)}" if others else "."
-            raise dakit.UserError(
-                f"{file}: {asker} a column {name!r}, and this table does not{hint}"
-            )
-        found[name] = alike[0]
-    return [found.get(name, name) for name in wanted]
 
 
 def _aligned(file: dakit.Table, names: Collection[str]) -> pd.DataFrame:

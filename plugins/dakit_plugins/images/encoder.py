@@ -19,6 +19,7 @@ from dakit.hub import Checkpoint, PretrainedEncoder
 from dakit.nn import mixed_precision, use_tuned_layers
 from dakit_plugins.images.augmentation import distort, random_box
 from dakit_plugins.images.decoding import load
+from dakit_plugins.images.exporting import pixel_batches
 from dakit_plugins.images.preprocessor import DIGEST, DISTORTION, FAMILIES, PATH, ImagePaths
 from dakit_plugins.images.workers import read_ahead
 
@@ -112,6 +113,9 @@ class Backbone(PretrainedEncoder):
         digests = map(str.encode, batch.host[DIGEST])
         return dakit.Encoding(self.cached_features(batch, digests, self._frozen_features))
 
+    def exportable(self, preprocessor: ImagePaths, kind: str) -> dakit.Exportable:
+        return dakit.Exportable(_OnPixels(self), dakit.Script(pixel_batches, {"size": self.size}))
+
     @torch.no_grad()
     def _frozen_features(self, batch: dakit.Batch) -> Tensor:
         """Every pass has one shape, so that a row is rounded alike in any batch."""
@@ -122,9 +126,9 @@ class Backbone(PretrainedEncoder):
             place.copy_(self._features(filled)[: len(pixels)])
         return features
 
-    def _features(self, pixels: NDArray[np.uint8]) -> Tensor:
+    def _features(self, pixels: NDArray[np.uint8] | Tensor) -> Tensor:
         """The class token, or the mean of the last feature map."""
-        inputs = (torch.from_numpy(pixels).to(self.mean.device) - self.mean) / self.spread
+        inputs = (torch.as_tensor(pixels, device=self.mean.device) - self.mean) / self.spread
         with mixed_precision(inputs.device):
             states = self.model(inputs.permute(0, 3, 1, 2), **self.call_options).last_hidden_state
         # A copy, since a view would keep all the tokens in memory.
@@ -149,6 +153,15 @@ class Backbone(PretrainedEncoder):
         if crop and self.flip and random.random() < 0.5:
             image = ImageOps.mirror(image)
         return np.asarray(distort(image, random) if distortion else image)
+
+
+class _OnPixels(nn.Module):
+    def __init__(self, backbone: Backbone) -> None:
+        super().__init__()
+        self.backbone = backbone
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self.backbone._features(pixels)
 
 
 def _seeds(count: int) -> NDArray[np.int64]:

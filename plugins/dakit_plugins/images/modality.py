@@ -12,6 +12,7 @@ from PIL import Image
 import dakit
 from dakit_plugins.images import decoding
 from dakit_plugins.images.decoding import DATA_URL, UnreadableError
+from dakit_plugins.images.exporting import read_images, varied_images
 from dakit_plugins.images.workers import read_ahead
 
 _SAMPLED_CELLS, _NAMED_PROBLEMS = 100, 5
@@ -61,6 +62,12 @@ class Images(dakit.Modality):
         pixels += 40 * in_target + 150 * np.eye(3, dtype=int)[list(classes), None, None]
         urls = [decoding.as_data_url(Image.fromarray(each), "PNG") for each in pixels.astype("u1")]
         return dakit.Table(domain, pd.DataFrame({"image": urls}))
+
+    def exportable(self) -> "dakit.Script":
+        return dakit.Script(read_images)
+
+    def probes(self) -> list[dakit.Table]:
+        return [dakit.Table("synthetic", pd.DataFrame({"image": varied_images()}))]
 
     def summarise(self, rows: dakit.Rows) -> dict[str, str]:
         return {

@@ -66,6 +66,14 @@ class Bottleneck(dakit.Encoder):
             features = features + layout.sum(noise) * layout.sizes.clamp_min(1).rsqrt()[:, None]
         return dakit.Encoding(self.linear(features).relu(), inner.tokens)
 
+    def exportable(self, preprocessor: Any, kind: str) -> dakit.Exportable:
+        inner = self.over.exportable(preprocessor, kind)
+        module = _Over(inner.module, nn.Sequential(self.norm, self.linear, nn.ReLU()))
+        if inner.native is None:
+            return replace(inner, module=module)
+        note = f"There are no files for {inner.native.name}: it has no bottleneck layer."
+        return replace(inner, module=module, native=None, notes=[*inner.notes, note])
+
     def _build(self, inputs: int) -> None:
         norms = {"batch": _BatchNorm, "layer": nn.LayerNorm, "none": nn.Identity}
         self.norm = norms[self.norm_kind](inputs).train(self.training)
@@ -79,11 +87,20 @@ class Bottleneck(dakit.Encoder):
         super()._load_from_state_dict(saved, prefix, *others)
 
 
+class _Over(nn.Module):
+    def __init__(self, encoder: nn.Module, layers: nn.Module) -> None:
+        super().__init__()
+        self.encoder, self.layers = encoder, layers
+
+    def forward(self, **inputs: Tensor) -> Tensor:
+        return self.layers(self.encoder(**inputs))
+
+
 class _BatchNorm(nn.BatchNorm1d):
     """A batch of one row, which has no variance, gets the running statistics."""
 
     def forward(self, input: Tensor) -> Tensor:
-        if len(input) > 1:
+        if not self.training or len(input) > 1:
             return super().forward(input)
         statistics = self.running_mean, self.running_var
         return nn.functional.batch_norm(input, *statistics, self.weight, self.bias, eps=self.eps)

@@ -17,6 +17,7 @@ from dakit.hub import Checkpoint, PretrainedEncoder
 from dakit.nn import drop_tokens, use_tuned_layers
 from dakit_plugins.pretrained.blocks import blocks_of, embed
 from dakit_plugins.pretrained.card import Pooling
+from dakit_plugins.pretrained.exporting import exportable
 from dakit_plugins.pretrained.frozen_passes import through_frozen_blocks, through_frozen_model
 from dakit_plugins.pretrained.passes import through_blocks, through_model
 from dakit_plugins.pretrained.pieces import MASKED, Pieces, TextOptions
@@ -140,6 +141,9 @@ class Transformer(PretrainedEncoder, dakit.TokenEncoder):
         text = (layout.positions >= opening) & (layout.positions < layout.spread(ends))
         pieces = drop_tokens(batch, "piece", self.mask_rate, self.mask_piece, text)
         return self.with_pieces(batch, pieces)
+
+    def exportable(self, preprocessor: Pieces, kind: str) -> dakit.Exportable:
+        return exportable(self.model, preprocessor, kind)
 
     @staticmethod
     def with_pieces(batch: dakit.Batch, pieces: Tensor) -> dakit.Batch:

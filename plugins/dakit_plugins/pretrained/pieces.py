@@ -132,7 +132,7 @@ class Pieces(dakit.Preprocessor):
             place for place, special in enumerate(pair.special_tokens_mask) if not special
         )
         # Some tokenizers join a space to the word after it, so the prefix's goes with the text.
-        self._space = prefix[len(prefix.rstrip()) :]
+        self.space = prefix[len(prefix.rstrip()) :]
         prefix_ids = self.tokenizer.encode(prefix.rstrip(), add_special_tokens=False).ids
         self.opening, self.closing = pair.ids[:first] + prefix_ids, pair.ids[last + 1 :]
         self.between = [
@@ -172,7 +172,7 @@ class Pieces(dakit.Preprocessor):
         ]
 
     def _encoded(self, texts: Sequence[str]) -> list[Any]:
-        spaced = [self._space + text for text in texts]
+        spaced = [self.space + text for text in texts]
         return self.tokenizer.encode_batch_fast(spaced, add_special_tokens=False)
 
     def _documents(self, rows: dakit.Rows) -> dakit.Batch:
@@ -184,12 +184,12 @@ class Pieces(dakit.Preprocessor):
         return dakit.Batch(dakit.Segments(list(map(len, pieces))), {"piece": flat})
 
     def _aspects(self, rows: dakit.Rows) -> dakit.Batch:
-        spaced = [self._space + text for text in rows.texts]
+        spaced = [self.space + text for text in rows.texts]
         texts = self.tokenizer.encode_batch(spaced, add_special_tokens=False)
         # A text of marks that the tokenizer drops still needs a token to point at.
         ids = [text.ids or self.closing[:1] for text in texts]
         spans = np.array([span for text in texts for span in text.offsets or [(0, 0)]])
-        spans = (spans - len(self._space)).clip(0)
+        spans = (spans - len(self.space)).clip(0)
         marked = Marked.of(rows, dakit.Segments(list(map(len, ids))), *spans.T)
         aspects, flat = dakit.Segments(marked.stop - marked.first), np.concatenate(ids)
         kept, places = marked.windows(self.room - len(self.between) - aspects.lengths)

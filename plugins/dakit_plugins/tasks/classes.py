@@ -11,6 +11,7 @@ from torch import Tensor
 
 import dakit
 from dakit_plugins.tasks.errors import error_scores
+from dakit_plugins.tasks.exporting import class_columns, rating_columns
 
 MAX_CLASSES = 1000
 _MOST_LONE_CLASSES = 50
@@ -59,9 +60,10 @@ class Classification(dakit.Task):
         return predictor(logits)
 
     def columns(self, outputs: NDArray[Any]) -> dict[str, Any]:
-        rounded = outputs.astype(float).round(6).T
-        shares = {f"p_{name}": each for name, each in zip(self.classes, rounded, strict=True)}
-        return {"prediction": [self.classes[i] for i in outputs.argmax(1)], **shares}
+        return self.exportable()(outputs)
+
+    def exportable(self) -> dakit.Script:
+        return dakit.Script(class_columns, {"classes": self.classes})
 
     def score(self, labels: Sequence[str], outputs: NDArray[Any]) -> dict[str, float]:
         """A label that the model lacks counts as a miss."""
@@ -120,6 +122,5 @@ class Ratings(Classification):
                 'on the scale, as in "data.source_labels={low: 1, medium: 2, high: 3}".'
             )
 
-    def columns(self, outputs: NDArray[Any]) -> dict[str, Any]:
-        values = np.array(list(map(dakit.as_number, self.classes)))
-        return super().columns(outputs) | {"expected": (outputs @ values).round(4)}
+    def exportable(self) -> dakit.Script:
+        return dakit.Script(rating_columns, {"classes": self.classes})

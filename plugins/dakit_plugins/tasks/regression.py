@@ -12,6 +12,7 @@ from torch import Tensor
 
 import dakit
 from dakit_plugins.tasks.errors import error_scores
+from dakit_plugins.tasks.exporting import number_columns
 
 _FEWEST_VALUES = 11
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -63,8 +64,11 @@ class Regression(dakit.Task):
         return logits.mean(0).double() * self.scale + self.mean
 
     def columns(self, outputs: NDArray[Any]) -> dict[str, Any]:
+        return self.exportable()(outputs)
+
+    def exportable(self) -> dakit.Script:
         decimals = _SIGNIFICANT_DIGITS - int(np.ceil(np.log10(self.scale))) - 1
-        return {"prediction": outputs[:, 0].round(decimals)}
+        return dakit.Script(number_columns, {"decimals": decimals})
 
     def score(self, labels: Sequence[str], outputs: NDArray[Any]) -> dict[str, float]:
         return error_scores(_numbers(labels), outputs[:, 0])

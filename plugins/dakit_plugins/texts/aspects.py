@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -51,12 +52,28 @@ class Aspects(Documents):
         used = {table.find(role) for table in tables for role in _COLUMNS} - {None}
         return dakit.Reading(dakit.Rows(self.kind, columns), problems, notes, used)
 
+    def exportable(self) -> "dakit.Script":
+        return dakit.Script(read_aspects)
+
     def show(self, rows: dakit.Rows, row: int) -> dict[str, str]:
         return super().show(rows, row) | {"aspect": rows.texts[row][slice(*rows.aspects[row])]}
 
     def as_python(self, tables: Sequence[dakit.Table], reading: dakit.Reading) -> Any:
         pairs = zip(reading.rows.texts, reading.rows.aspects, strict=True)
         return pd.DataFrame([(text, text[a:b], a, b) for text, (a, b) in pairs], columns=_COLUMNS)
+
+
+def read_aspects(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """`Aspects.read` for an export, in which a row that cannot be used is an error."""
+    named = {dakit.column_key(name): column for name, column in table.items()} | dict(table)
+    blank, spans = [""] * len(table["text"]), []
+    columns = [list(map(dakit.cell_text, named.get(role, blank))) for role in _COLUMNS]
+    for row, (text, aspect, start, end) in enumerate(zip(*columns, strict=True), 1):
+        try:
+            spans.append(_find_aspect(text, aspect.strip(), start, end, Counter()))
+        except _UnusableRowError as cause:
+            raise dakit.UserError(f"Row {row} cannot be predicted: {cause}.") from None
+    return {"texts": columns[0], "aspects": spans}
 
 
 def _lines(table: dakit.Table) -> Iterator[tuple[Any, ...]]:

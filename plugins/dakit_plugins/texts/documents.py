@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 import dakit
+from dakit_plugins.texts.exporting import read_documents, varied_texts
 from dakit_plugins.texts.samples import reviews
 
 MAX_TEXT_LENGTH = 1_000_000
@@ -49,6 +50,12 @@ class Documents(dakit.Modality):
 
     def sample(self, domain: str, classes: Sequence[int]) -> dakit.Table:
         return dakit.Table(domain, reviews(domain, classes)[list(self.roles)])
+
+    def exportable(self) -> "dakit.Script":
+        return dakit.Script(read_documents)
+
+    def probes(self) -> list[dakit.Table]:
+        return [dakit.Table("synthetic", varied_texts()[list(self.roles)])]
 
     def summarise(self, rows: dakit.Rows) -> dict[str, str]:
         words = np.percentile([len(text.split()) for text in rows.texts], [50, 95, 100])

@@ -1,0 +1,129 @@
+"""Compares an exported folder with the model that it came from."""
+
+import pickle
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from dakit.interfaces.modality import Table
+from dakit.interfaces.rows import Rows
+from dakit.interfaces.task import Task
+from dakit.training.model import Model
+from dakit.utils.errors import UserError
+
+ROUNDING = 2e-3
+"""How far float32 outputs may differ: in probability, or as a share of the outputs' spread."""
+
+# In a process of its own, where any import of what a server would lack fails.
+_SERVER = """
+import pickle, sys
+sys.modules.update(dict.fromkeys(["dakit", "dakit_plugins", "torch", "transformers"]))
+sys.path.insert(0, sys.argv[1])
+import runtime
+model = runtime.Model(int(sys.argv[2]))
+found = [model.outputs(*each) for each in pickle.load(sys.stdin.buffer)]
+pickle.dump([(each, model._columns(each)) for each in found], sys.stdout.buffer)
+"""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some usable rows, as the export's script and as the model receive them."""
+
+    name: str
+    tables: Sequence[tuple[Any, Path]]
+    rows: Sequence[Rows]
+    expected: NDArray[Any]
+
+    @classmethod
+    def of(cls, name: str, tables: Sequence[Table], model: Model) -> Self:
+        given, rows = [], []
+        for table in tables:
+            reading = model.modality.read([table])
+            usable = np.delete(np.arange(len(table)), list(reading.problems))
+            if len(usable):
+                given.append((_plain(table, usable), table.folder.absolute()))
+                rows.append(reading.rows)
+        if not rows:
+            raise UserError(f"{name} has no row that can be predicted, so it checks nothing.")
+        return cls(name, given, rows, np.concatenate([model.outputs(each) for each in rows]))
+
+
+def _plain(table: Table, rows: NDArray[np.int64]) -> Any:
+    if table.matrix is None:
+        columns = {str(name): cells.tolist() for name, cells in table.cells.iloc[rows].items()}
+        return columns | {role: columns[str(table.find(role))] for role in _named_roles(table)}
+    values, names = table.matrix.values, table.matrix.names
+    if not isinstance(values, np.ndarray):
+        return values.tocsr()[rows]
+    return dict(zip(names, values[rows].T, strict=True)) if names else values[rows]
+
+
+def _named_roles(table: Table) -> list[str]:
+    named = [role for role, names in table.aliases.items() if names]
+    return [role for role in named if table.find(role) is not None]
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """How close an export's outputs are to the model's."""
+
+    name: str
+    rows: int
+    same_class: float | None
+    """The share of the rows that keep their class; None for a task without classes."""
+    largest: float
+    mean: float
+    """Of each row's largest difference, in the units of `ROUNDING`."""
+
+    @classmethod
+    def of(cls, name: str, expected: NDArray[Any], found: NDArray[Any], task: Task) -> Self:
+        if found.shape != expected.shape:
+            raise UserError(f"For {name} the export gives {found.shape}, not {expected.shape}.")
+        differences, same = abs(found - expected).max(1), None
+        if task.has_classes:
+            same = float(np.mean(found.argmax(1) == expected.argmax(1)))
+        else:
+            # What one standard deviation of a head's output becomes.
+            ends = task.combine(torch.arange(2.0).expand(task.width, 2).T[None], lambda x: x)
+            differences = differences / float((ends[1] - ends[0]).abs().max())
+        return cls(name, len(found), same, float(differences.max()), float(differences.mean()))
+
+    def __str__(self) -> str:
+        if self.same_class is None:
+            found = f"predictions differ by at most {self.largest:.1g} of the labels' spread"
+        else:
+            same = round(self.same_class * self.rows)
+            found = f"{same:,} keep their class; probabilities differ by at most {self.largest:.1g}"
+        return f"{self.rows:,} {self.name}: {found}"
+
+
+def compare(folder: Path, samples: Sequence[Sample], task: Task) -> list[Agreement]:
+    """Runs the folder's own code, from raw cells to the columns of a prediction."""
+    command = [sys.executable, "-B", "-c", _SERVER, str(folder), str(torch.get_num_threads())]
+    tables = pickle.dumps([table for sample in samples for table in sample.tables])
+    done = subprocess.run(command, input=tables, capture_output=True)
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:400]
+        raise UserError(f"The export fails where `predict` does not, so it is not kept: {cause}")
+    results, agreements = iter(pickle.loads(done.stdout)), []
+    for sample in samples:
+        own = [next(results) for _ in sample.tables]
+        for outputs, columns in own:
+            _check_columns(columns, task.columns(outputs))
+        found = np.concatenate([outputs for outputs, _ in own])
+        agreements.append(Agreement.of(sample.name, sample.expected, found, task))
+    return agreements
+
+
+def _check_columns(found: dict[str, Any], expected: dict[str, Any]) -> None:
+    for name, column in expected.items():
+        if not np.array_equal(found.get(name, ()), column):
+            raise UserError(f"The export's column {name} is not the task's, so it is not kept.")
