@@ -6,11 +6,12 @@ from typing import Annotated
 
 import numpy as np
 import torch
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt
 from scipy import optimize, special
 from torch import Tensor, nn
 
 import dakit
+from dakit import Share
 from dakit_plugins.auto.arrays import (
     Array,
     as_array,
@@ -26,10 +27,13 @@ _LOG_SCALE_BOUNDS = (-5.0, 4.0)
 class Stack(dakit.FittedHead):
     """A weighted sum of `heads` (Wolpert 1992), calibrated by cross-validation in the source.
 
-    For classes, each head's logits get their own temperature and so does their sum, at the least
-    cross-entropy. Heads are not weighted by their accuracy, since under a shift the best on the
-    source is often not the best. For numbers, the weights are non-negative least squares that sum
-    to 1. Cross-validation has `folds`, over up to `max_rows` rows.
+    Cross-validation has `folds`, over up to `max_rows` rows. Under a shift, the head that is best
+    on the source is often not the best, so the weights follow it only where it leads clearly.
+
+    For numbers, a head's weight is in proportion to its squared error to the power -`sharpness`.
+    For classes, each head's logits get a temperature and so does their sum, at the least
+    cross-entropy. The first head is used alone unless the sum lowers its error rate by a standard
+    error (Breiman et al. 1984) and by `min_gain`, so list first the one that best stands a shift.
     """
 
     factors: Tensor
@@ -39,9 +43,12 @@ class Stack(dakit.FittedHead):
         heads: Annotated[list[dakit.FittedHead], Field(min_length=1)],
         folds: Annotated[int, Field(ge=2)] = 4,
         max_rows: PositiveInt = 4000,
+        sharpness: NonNegativeFloat = 2.0,
+        min_gain: Share = 0.01,
     ) -> None:
         super().__init__()
         self.heads, self.folds, self.max_rows = nn.ModuleList(heads), folds, max_rows
+        self.sharpness, self.min_gain = sharpness, min_gain
         self.needs_classes = any(head.needs_classes for head in heads)
 
     @property
@@ -56,9 +63,10 @@ class Stack(dakit.FittedHead):
             outputs = np.stack([self._held_out(h, features, rows, folds) for h in self.members])
             labels = features.labels[tested]
             if features.classes:
-                factors = _calibrating_factors(outputs, labels, self.shares(features))
-            elif (found := optimize.nnls(outputs[..., 0].T, as_array(labels).ravel())[0]).any():
-                factors = found / found.sum()
+                weights = balancing_weights(labels) * self.shares(features)[labels]
+                factors = self._for_classes(outputs, as_array(labels), as_array(weights))
+            else:
+                factors = self._for_numbers(outputs[..., 0], as_array(labels).ravel())
         for head in self.members:
             head.fit(features)
         self.keep(factors=as_tensor(factors, features.source))
@@ -99,19 +107,28 @@ class Stack(dakit.FittedHead):
             outputs.append(fitted(features.source[rows[folds == fold]]))
         return as_array(torch.cat(outputs).double())
 
+    def _for_numbers(self, predictions: Array, labels: Array) -> Array:
+        errors = np.mean((predictions - labels) ** 2, 1)
+        return np.asarray(special.softmax(-self.sharpness * np.log(errors + 1e-12)))
 
-def _calibrating_factors(logits: Array, labels: Tensor, shares: Tensor) -> Array:
-    """A factor for each head's [rows, classes] logits, with the classes weighted as `shares`."""
-    weights = as_array(balancing_weights(labels) * shares[labels])
-    rows, classes = logits.shape[1:]
+    def _for_classes(self, logits: Array, labels: Array, weights: Array) -> Array:
+        weights = weights / weights.sum()
+        factors = np.array([_calibrating_factor(each, labels, weights) for each in logits])
+        joined = np.tensordot(factors, logits, 1)
+        alone, together = (weights @ (each.argmax(1) != labels) for each in (logits[0], joined))
+        standard_error = np.sqrt(max(alone * (1 - alone), 0) * np.sum(weights**2))
+        if alone - together <= max(standard_error, self.min_gain):
+            return factors * (np.arange(len(factors)) == 0)
+        return factors * _calibrating_factor(joined, labels, weights)
+
+
+def _calibrating_factor(logits: Array, labels: Array, weights: Array) -> float:
+    """One over the temperature at which the weighted cross-entropy is least."""
+    rows, classes = logits.shape
     # Smoothed by one row's worth, so that rows that are all predicted rightly leave some doubt.
-    wanted = (np.eye(classes)[as_array(labels)] * rows + 1 / classes) * weights[:, None]
+    wanted = (np.eye(classes)[labels] * rows + 1 / classes) * weights[:, None]
 
-    def best_factor(scores: Array) -> float:
-        def loss(log_factor: float) -> float:
-            return float(-np.sum(wanted * special.log_softmax(scores * np.exp(log_factor), 1)))
+    def loss(log_factor: float) -> float:
+        return float(-np.sum(wanted * special.log_softmax(logits * np.exp(log_factor), 1)))
 
-        return float(np.exp(optimize.minimize_scalar(loss, bounds=_LOG_SCALE_BOUNDS).x))
-
-    factors = np.array([best_factor(each) for each in logits])
-    return factors * best_factor(np.tensordot(factors, logits, 1))
+    return float(np.exp(optimize.minimize_scalar(loss, bounds=_LOG_SCALE_BOUNDS).x))
