@@ -35,7 +35,7 @@ class Forest(dakit.FittedHead):
 
     def __init__(
         self,
-        trees: PositiveInt = 100,
+        trees: PositiveInt = 200,
         min_leaf_rows: PositiveInt = 3,
         max_leaves: Annotated[int, Field(ge=2)] = 2048,
         max_rows: PositiveInt = 20_000,
@@ -109,8 +109,9 @@ class Forest(dakit.FittedHead):
             n_jobs=torch.get_num_threads(),
             random_state=int(torch.randint(2**31, ())),
         )
-        given = features.source, features.labels.flatten(), self._row_weights(features)
-        return forest.fit(*map(as_array, given))
+        labels, weights = as_array(features.labels).ravel(), as_array(self._row_weights(features))
+        # A split reads one column at a time.
+        return forest.fit(np.asfortranarray(as_array(features.source)), labels, weights)
 
     def _row_weights(self, features: dakit.Features) -> Tensor:
         labels, weights = features.labels, features.weights

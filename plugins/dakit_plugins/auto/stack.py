@@ -32,8 +32,8 @@ class Stack(dakit.FittedHead):
 
     For numbers, a head's weight is in proportion to its squared error to the power -`sharpness`.
     For classes, each head's logits get a temperature and so does their sum, at the least
-    cross-entropy. The first head is used alone unless the sum lowers its error rate by a standard
-    error (Breiman et al. 1984) and by `min_gain`, so list first the one that best stands a shift.
+    cross-entropy. The first head is used alone unless the sum lowers its error rate by `min_gain`
+    and by two standard errors, so list first the one that best stands a shift.
     """
 
     factors: Tensor
@@ -117,7 +117,7 @@ class Stack(dakit.FittedHead):
         joined = np.tensordot(factors, logits, 1)
         alone, together = (weights @ (each.argmax(1) != labels) for each in (logits[0], joined))
         standard_error = np.sqrt(max(alone * (1 - alone), 0) * np.sum(weights**2))
-        if alone - together <= max(standard_error, self.min_gain):
+        if alone - together <= max(2 * standard_error, self.min_gain):
             return factors * (np.arange(len(factors)) == 0)
         return factors * _calibrating_factor(joined, labels, weights)
 
