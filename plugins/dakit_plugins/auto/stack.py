@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import replace
+from math import ceil
 from typing import Annotated
 
 import numpy as np
@@ -17,8 +18,6 @@ from dakit_plugins.auto.arrays import (
     as_array,
     as_tensor,
     balancing_weights,
-    sample,
-    sample_by_class,
 )
 
 _LOG_SCALE_BOUNDS = (-5.0, 4.0)
@@ -27,8 +26,8 @@ _LOG_SCALE_BOUNDS = (-5.0, 4.0)
 class Stack(dakit.FittedHead):
     """A weighted sum of `heads` (Wolpert 1992), calibrated by cross-validation in the source.
 
-    Cross-validation has `folds`, over up to `max_rows` rows. Under a shift, the head that is best
-    on the source is often not the best, so the weights follow it only where it leads clearly.
+    Of its `folds`, it tests as many as hold `enough_rows`. Under a shift, the head that is best on
+    the source is often not the best, so the weights follow it only where it leads clearly.
 
     For numbers, a head's weight is in proportion to its squared error to the power -`sharpness`.
     For classes, each head's logits get a temperature and so does their sum, at the least
@@ -37,17 +36,19 @@ class Stack(dakit.FittedHead):
     """
 
     factors: Tensor
+    confidence: Tensor
+    """The mean confidence on held-out rows, with the classes counted equally."""
 
     def __init__(
         self,
         heads: Annotated[list[dakit.FittedHead], Field(min_length=1)],
-        folds: Annotated[int, Field(ge=2)] = 4,
-        max_rows: PositiveInt = 4000,
+        folds: Annotated[int, Field(ge=2)] = 5,
+        enough_rows: PositiveInt = 1000,
         sharpness: NonNegativeFloat = 2.0,
         min_gain: Share = 0.01,
     ) -> None:
         super().__init__()
-        self.heads, self.folds, self.max_rows = nn.ModuleList(heads), folds, max_rows
+        self.heads, self.folds, self.enough_rows = nn.ModuleList(heads), folds, enough_rows
         self.sharpness, self.min_gain = sharpness, min_gain
         self.needs_classes = any(head.needs_classes for head in heads)
 
@@ -57,14 +58,15 @@ class Stack(dakit.FittedHead):
 
     @torch.no_grad()
     def fit(self, features: dakit.Features) -> None:
-        factors = np.full(len(self.heads), 1 / len(self.heads))
-        rows, folds = self._folds(features)
-        if (tested := rows[folds >= 0]).numel():
-            outputs = np.stack([self._held_out(h, features, rows, folds) for h in self.members])
-            labels = features.labels[tested]
+        factors, folds = np.full(len(self.heads), 1 / len(self.heads)), self._folds(features)
+        if folds:
+            outputs = np.stack([_held_out(head, features, folds) for head in self.members])
+            labels = features.labels[torch.cat(folds)]
             if features.classes:
                 weights = balancing_weights(labels) * self.shares(features)[labels]
                 factors = self._for_classes(outputs, as_array(labels), as_array(weights))
+                logits = as_tensor(np.tensordot(factors, outputs, 1), features.source)
+                self.keep(confidence=balanced_confidence(logits, labels))
             else:
                 factors = self._for_numbers(outputs[..., 0], as_array(labels).ravel())
         for head in self.members:
@@ -77,35 +79,15 @@ class Stack(dakit.FittedHead):
     def shares(self, features: dakit.Features) -> Tensor:
         return torch.stack([head.shares(features) for head in self.members]).mean(0)
 
-    def _folds(self, features: dakit.Features) -> tuple[Tensor, Tensor]:
-        """Row numbers and their folds, in order. A row that is alone in its class has fold -1."""
+    def _folds(self, features: dakit.Features) -> list[Tensor]:
+        """The rows of each fold that is tested. A row that is alone in its class is in none."""
         labels = features.labels.cpu()
-        if features.classes:
-            rows = sample_by_class(labels, self.max_rows)
-            groups, order = labels[rows].sort(stable=True)
-            rows = rows[order]
-        else:
-            rows = sample(len(labels), self.max_rows)
-            groups = torch.zeros_like(rows)
-        folds = torch.arange(len(rows)) % self.folds
-        folds, order = folds.where(groups.bincount()[groups] > 1, -1).sort(stable=True)
-        return rows[order], folds
-
-    def _held_out(
-        self, head: dakit.FittedHead, features: dakit.Features, rows: Tensor, folds: Tensor
-    ) -> Array:
-        outputs = []
-        for fold in folds[folds >= 0].unique():
-            seen, weights = rows[folds != fold], features.weights
-            part = replace(
-                features,
-                source=features.source[seen],
-                labels=features.labels[seen],
-                weights=None if weights is None else weights[seen] / weights[seen].mean(),
-            )
-            (fitted := deepcopy(head)).fit(part)
-            outputs.append(fitted(features.source[rows[folds == fold]]))
-        return as_array(torch.cat(outputs).double())
+        strata = labels if features.classes else torch.zeros(len(labels), dtype=torch.long)
+        rows = torch.randperm(len(labels))
+        rows = rows[strata[rows].argsort(stable=True)]
+        rows = rows[strata.bincount()[strata[rows]] > 1]
+        needed = ceil(self.folds * self.enough_rows / len(labels))
+        return [rows[fold :: self.folds] for fold in range(min(needed, self.folds, len(rows)))]
 
     def _for_numbers(self, predictions: Array, labels: Array) -> Array:
         errors = np.mean((predictions - labels) ** 2, 1)
@@ -120,6 +102,27 @@ class Stack(dakit.FittedHead):
         if alone - together <= max(2 * standard_error, self.min_gain):
             return factors * (np.arange(len(factors)) == 0)
         return factors * _calibrating_factor(joined, labels, weights)
+
+
+def balanced_confidence(logits: Tensor, labels: Tensor) -> Tensor:
+    """If calibrated, the logits' balanced accuracy, with much less sampling noise."""
+    return logits.softmax(1).amax(1) @ balancing_weights(labels).to(logits)
+
+
+def _held_out(head: dakit.FittedHead, features: dakit.Features, folds: list[Tensor]) -> Array:
+    """The outputs for each fold in turn, of a copy of the head that is fitted on the other rows."""
+    outputs, weights = [], features.weights
+    for fold in folds:
+        seen = torch.ones(len(features.labels), dtype=torch.bool).index_fill(0, fold, False)
+        part = replace(
+            features,
+            source=features.source[seen],
+            labels=features.labels[seen],
+            weights=None if weights is None else weights[seen] / weights[seen].mean(),
+        )
+        (fitted := deepcopy(head)).fit(part)
+        outputs.append(fitted(features.source[fold]))
+    return as_array(torch.cat(outputs).double())
 
 
 def _calibrating_factor(logits: Array, labels: Array, weights: Array) -> float:

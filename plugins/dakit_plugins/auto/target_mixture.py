@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -12,12 +13,12 @@ from dakit import Share
 from dakit_plugins.auto.arrays import (
     as_array,
     as_tensor,
-    balancing_weights,
     sample,
     sample_by_class,
 )
 from dakit_plugins.auto.mixture import MixtureSolver
 from dakit_plugins.auto.neighbours import agreement, nearest_neighbours
+from dakit_plugins.auto.stack import balanced_confidence
 
 _FEWEST_TARGET_ROWS = 30
 
@@ -51,11 +52,15 @@ class TargetMixture(dakit.Stage):
     far if it has few beside `prior_rows`. Distances are those of both domains' covariance, with
     `ridge` times the mean variance added.
 
-    The result is the head's logits and the mixture's, weighted 1 - w and w, where
-    w = skill ^ `caution` * min(1, `trust` + `reward` * gain). The skill is how far the head's
-    confidence on the validation rows lies from chance towards 1, since classes that overlap make
-    no clusters. The gain is the share of the head's disagreement among `neighbours` that the
-    mixture removes.
+    The result is the head's logits and the mixture's, weighted 1 - w and w. w is a product of
+    three terms, each between 0 and 1:
+
+    - need / `full_need`. The need is the share of the head's doubt on the target that it does not
+      have on held-out source rows. A change in the class shares alone causes none.
+    - skill ^ `caution`. The skill is how far the head's confidence on the source lies from chance
+      towards 1. Classes that overlap make no clusters.
+    - `trust` + `reward` * gain. The gain is the share of the head's disagreement among
+      `neighbours` that the mixture removes.
 
     It reads `max_rows` of each domain, and the `max_width` most varying columns. It changes nothing
     if the target has under `min_class_rows` a class, or if over `max_binary` of the variance is in
@@ -71,9 +76,10 @@ class TargetMixture(dakit.Stage):
         target_share: Share = 0.5,
         prior_rows: NonNegativeFloat = 5.0,
         ridge: PositiveFloat = 2.0,
+        full_need: PositiveFloat = 0.6,
+        caution: NonNegativeFloat = 1.0,
         trust: Share = 0.5,
-        reward: NonNegativeFloat = 2.0,
-        caution: NonNegativeFloat = 2.0,
+        reward: NonNegativeFloat = 1.0,
         neighbours: PositiveInt = 20,
         max_rows: PositiveInt = 4000,
         max_width: PositiveInt = 5000,
@@ -81,7 +87,7 @@ class TargetMixture(dakit.Stage):
         max_binary: Share = 0.25,
     ) -> None:
         self.solver = MixtureSolver(rounds, steps, target_share, ridge, prior_rows)
-        self.trust, self.reward, self.caution = trust, reward, caution
+        self.full_need, self.caution, self.trust, self.reward = full_need, caution, trust, reward
         self.neighbours, self.max_rows, self.max_width = neighbours, max_rows, max_width
         self.min_class_rows, self.max_binary = min_class_rows, max_binary
 
@@ -90,9 +96,10 @@ class TargetMixture(dakit.Stage):
         networks = []
         for network in state.networks:
             head, features = _fitted_head(network), self._sampled(state.features(network))
-            if obstacle := self._obstacle(features):
+            logits, confidence = head(features.target), _source_confidence(head, features)
+            if obstacle := self._obstacle(features, _need(logits, confidence)):
                 return state.noting(f"No mixture is fitted to the target, since {obstacle}.")
-            corrected = self._corrected(head, features)
+            corrected = self._corrected(head, features, logits, confidence)
             networks.append(network.replaced(heads=[corrected], calibrations=[]))
         return replace(state, networks=networks)
 
@@ -103,7 +110,7 @@ class TargetMixture(dakit.Stage):
             features, source=features.source[rows], labels=features.labels[rows], target=target
         )
 
-    def _obstacle(self, features: dakit.Features) -> str | None:
+    def _obstacle(self, features: dakit.Features, need: float) -> str | None:
         # The means of fewer rows are noise, and would nearly spell those rows out in the model.
         needed = max(self.min_class_rows * features.classes, _FEWEST_TARGET_ROWS)
         if len(features.target) < needed:
@@ -115,13 +122,14 @@ class TargetMixture(dakit.Stage):
         binary = ((rows == rows.amin(0)) | (rows == rows.amax(0))).all(0)
         if variances[binary].sum() > self.max_binary * variances.sum():
             return "much of its variance is in categories"
-        return None
+        return None if need > 0 else "the model is as confident there as on the source"
 
-    def _corrected(self, head: dakit.FittedHead, features: dakit.Features) -> Corrected:
-        target, logits = features.target, head(features.target)
+    def _corrected(
+        self, head: dakit.FittedHead, features: dakit.Features, logits: Tensor, confidence: float
+    ) -> Corrected:
         weight, bias = self._mixture(features, logits)
-        found, confidence = F.linear(target, weight, bias), _confidence(head, features)
-        share = self._share(logits, found, target, confidence)
+        found = F.linear(features.target, weight, bias)
+        share = self._share(logits, found, features.target, confidence)
         factor = share * _cooling(found, confidence)
         corrected = Corrected(head)
         corrected.spec = {"type": "corrected", "head": head.spec}
@@ -145,7 +153,10 @@ class TargetMixture(dakit.Stage):
         old, new = (agreement(logits.argmax(1), neighbours) for logits in (before, after))
         gain, chance = (new - old) / max(1 - old, 1e-9), 1 / before.shape[1]
         skill = max(confidence - chance, 0) / (1 - chance)
-        return float(skill**self.caution * min(max(self.trust + self.reward * gain, 0), 1))
+        need = _need(before, confidence) / self.full_need
+        return float(
+            np.clip([need, skill**self.caution, self.trust + self.reward * gain], 0, 1).prod()
+        )
 
 
 def _fitted_head(network: dakit.Network) -> dakit.FittedHead:
@@ -157,10 +168,16 @@ def _fitted_head(network: dakit.Network) -> dakit.FittedHead:
     return head
 
 
-def _confidence(head: dakit.FittedHead, features: dakit.Features) -> float:
-    """For a calibrated head, this is its balanced accuracy with much less sampling noise."""
-    highest = head(features.validation).softmax(1).amax(1)
-    return float(highest @ balancing_weights(features.validation_labels).to(highest))
+def _source_confidence(head: dakit.FittedHead, features: dakit.Features) -> float:
+    """A stack has measured it on far more rows than validation has."""
+    if (measured := dict(head.named_buffers()).get("confidence")) is not None:
+        return float(measured)
+    return float(balanced_confidence(head(features.validation), features.validation_labels))
+
+
+def _need(target_logits: Tensor, source_confidence: float) -> float:
+    doubt = 1 - float(target_logits.double().softmax(1).amax(1).mean())
+    return 1 - (1 - source_confidence) / max(doubt, 1e-9)
 
 
 def _cooling(logits: Tensor, confidence: float) -> float:
