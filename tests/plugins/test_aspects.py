@@ -17,7 +17,7 @@ from tests.support import shipped, stage_of
 def set_up(encoder, rows):
     torch.manual_seed(0)
     preprocessor = encoder.preprocessor()
-    preprocessor.fit(dakit.Corpus([rows], made_up=True))
+    preprocessor.fit(dakit.Corpus([rows]))
     encoder.setup(preprocessor)
     return encoder.eval(), preprocessor(rows)
 
@@ -34,8 +34,8 @@ def test_difds_encoder_follows_the_papers_equations(rows):
     )
     encoding = encoder(batch)
     assert_close(encoding.features[0], weights @ invariant)
-    assert_close(encoding.specific, states * shares[:, 1:])
-    assert_close(encoding.tokens["states"] + encoding.specific, states)
+    assert_close(encoding.tokens["specific"], states * shares[:, 1:])
+    assert_close(encoding.tokens["states"] + encoding.tokens["specific"], states)
 
 
 def test_positional_encoding():
@@ -64,9 +64,9 @@ def test_each_domain_has_its_own_tagger():
 
 @pytest.mark.parametrize("name", ["difd", "at-lstm", "atae-lstm", "memnet", "ian", "ram", "gcae"])
 def test_the_encoder_depends_on_which_aspect_is_asked(name):
-    spans = ((4, 8), (25, 30))
-    rows = dakit.Rows(("the soup is good but the bread is bad",) * 2, spans, (spans,) * 2)
-    encoder, batch = set_up(shipped(name).encoder.build(), rows)
+    texts, spans = ("the soup is good but the bread is bad",) * 2, ((4, 8), (25, 30))
+    rows = dakit.Rows("aspects", {"texts": texts, "aspects": spans, "mentions": (spans,) * 2})
+    encoder, batch = set_up(shipped(name, encoder__vectors="random").encoder.build(), rows)
     assert not torch.equal(*encoder(batch).features)
 
 

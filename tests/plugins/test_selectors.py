@@ -57,9 +57,9 @@ def test_errors_on_rows_that_look_like_the_target_count_more(selector):
 
 @pytest.mark.parametrize("name", [entry.name for entry in catalog().all("selector")])
 def test_each_selector_chooses_its_best_epoch_in_a_run(tmp_path, name):
-    recipe = shipped(
-        "naive", "features", groups=2, train={"epochs": 4, "warmup": 0, "selector": name}
-    )
+    task = "regression" if name == "source-error" else "classification"
+    train = {"epochs": 4, "warmup": 0, "selector": name}
+    recipe = shipped("naive", "features", task=task, groups=2, train=train)
     (outcome,) = job(recipe, "features").run(tmp_path)["stages"]
     scores = [line["selector"] for line in history(tmp_path) if "selector" in line]
     assert outcome["chosen_epochs"] == (np.argmax(scores, 0) + 1).tolist()

@@ -41,8 +41,8 @@ def test_it_trains_saves_reloads_and_predicts(no_download, tmp_path, name, kind)
 
 def test_the_core_names_no_method_and_no_concrete_part():
     parts = catalog().all("encoder", "loss", "selector", "predictor", "optimizer")
-    # "auto" is also the default device and precision.
-    names = "|".join(map(re.escape, {*NAMES, *(entry.name for entry in parts)} - {"auto"}))
+    # "auto" is also the default device and precision, and "image" a column's role.
+    names = "|".join(map(re.escape, {*NAMES, *(entry.name for entry in parts)} - {"auto", "image"}))
     for path in Path(dakit.__file__).parent.rglob("*.py"):
         if path.parent.name == "nn":
             continue  # Its functions may share their names with parts.

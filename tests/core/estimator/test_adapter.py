@@ -26,12 +26,14 @@ QUICK = {"train.epochs": 6, "train.warmup": 6, "train.optimizer.lr": 0.02, "trai
         kind("naive", overrides=QUICK | {"encoder.hidden": 16})
         for kind in (DomainAdapter, DomainRegressor)
     ],
-    expected_failed_checks=lambda _: {
-        "check_methods_subset_invariance": "float32 may round by batch size",
-    },
 )
 def test_scikit_learns_checks(estimator, check):
-    check(estimator)
+    try:
+        check(estimator)
+    except AssertionError:
+        if check.func.__name__ == "check_methods_subset_invariance":
+            pytest.xfail("float32 may round by batch size")
+        raise
 
 
 @pytest.mark.parametrize(("prefix", "columns"), [("", ["text", "aspect"]), ("docs-", "text")])
