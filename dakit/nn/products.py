@@ -24,7 +24,9 @@ def dtype_for(inputs: Tensor) -> torch.dtype:
 def mixed_precision(device: torch.device, allowed: bool = True) -> torch.autocast:
     """Inside, torch's own layers multiply in bfloat16 if that is the run's choice."""
     enabled = allowed and product_dtype() == torch.bfloat16
-    return torch.autocast("cuda" if device.type == "cuda" else "cpu", torch.bfloat16, enabled)
+    kind = "cuda" if device.type == "cuda" else "cpu"
+    # Inside any other autocast, even a disabled one, cached weights would outlive their update.
+    return torch.autocast(kind, torch.bfloat16, enabled, cache_enabled=False)
 
 
 def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -101,7 +103,7 @@ def is_large(inputs: Tensor, weight: Tensor) -> bool:
 def dense(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear` for [tokens, width], where the number of tokens changes with each batch."""
     if inputs.is_cuda and (dtype := dtype_for(inputs)) != inputs.dtype:
-        with torch.autocast("cuda", dtype):
+        with mixed_precision(inputs.device):
             return F.linear(inputs, weight, bias).to(inputs.dtype)
     if not is_large(inputs, weight):
         return F.linear(inputs, weight, bias)

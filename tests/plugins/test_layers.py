@@ -120,3 +120,12 @@ def test_products_take_the_plain_path_if_torch_s_private_operator_changes(monkey
     monkeypatch.setattr(products, "_has_onednn_product", products._has_onednn_product.__wrapped__)
     left, right, bias = torch.randn(200, 150), torch.randn(100, 150), torch.randn(100)
     assert products.product(left, right, bias).equal(F.linear(left, right, bias))
+
+
+def test_mixed_precision_sees_each_update_even_inside_another_autocast():
+    layer, inputs = torch.nn.Linear(2, 1, bias=False), torch.ones(1, 2)
+    with torch.autocast("cpu", enabled=False), products_in(torch.bfloat16):
+        for weight in (1, 2):
+            torch.nn.init.constant_(layer.weight, weight)
+            with products.mixed_precision(inputs.device):
+                assert layer(inputs).item() == 2 * weight
