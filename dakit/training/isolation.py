@@ -17,7 +17,8 @@ def isolated(device: str) -> Iterator[None]:
         own_generators(chosen),
         torch.inference_mode(False),
         torch.enable_grad(),
-        torch.autocast(chosen.type, enabled=False),
+        # torch clears its cache of cast weights only outside all autocast blocks, this one too.
+        torch.autocast(chosen.type, enabled=False, cache_enabled=False),
     ):
         dtype = torch.get_default_dtype()
         torch.set_default_dtype(torch.float32)

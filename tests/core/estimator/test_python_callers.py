@@ -216,3 +216,21 @@ def test_a_callback_sees_every_step_and_the_end():
 
     DomainAdapter("naive", overrides={"train.epochs": 2}, callbacks=[Watcher()]).fit(X, CLASSES)
     assert Watcher.seen == [1, "epoch", 2, "epoch", "end"]
+
+
+def test_a_module_that_autocasts_sees_its_updated_weights():
+    class Mixed(torch.nn.Linear):
+        def forward(self, rows):
+            with torch.autocast("cpu", torch.bfloat16):
+                outputs = super().forward(rows)
+            expected = torch.nn.functional.linear(rows, self.weight, self.bias)
+            torch.testing.assert_close(outputs.float(), expected, atol=0.2, rtol=0.05)
+            return outputs.float()
+
+    overrides = {"train.epochs": 8, "train.optimizer.lr": 0.1}
+    assert (
+        DomainAdapter("naive", encoder=Mixed(5, 4), overrides=overrides)
+        .fit(X, CLASSES)
+        .score(X, CLASSES)
+        > 0.9
+    )
