@@ -7,6 +7,7 @@ nav:
   - Start: index.md
   - Use:
       - runs.md
+      - Assess, pick and adapt: assessing.md
       - data.md
       - Files and folders: formats.md
       - Tables of features: tables.md

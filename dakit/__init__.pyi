@@ -5,6 +5,9 @@ from .estimator.adapter import DomainAdapter as DomainAdapter
 from .estimator.adapter import DomainRegressor as DomainRegressor
 from .estimator.adapter import load as load
 from .estimator.inputs import read as read
+from .interfaces.assessment import Assessor as Assessor
+from .interfaces.assessment import Evidence as Evidence
+from .interfaces.assessment import SourceSummary as SourceSummary
 from .interfaces.batch import Batch as Batch
 from .interfaces.batch import Segments as Segments
 from .interfaces.callbacks import Callback as Callback
@@ -13,6 +16,7 @@ from .interfaces.component import Component as Component
 from .interfaces.export import Exportable as Exportable
 from .interfaces.export import NativeFormat as NativeFormat
 from .interfaces.export import Script as Script
+from .interfaces.geometry import Geometry as Geometry
 from .interfaces.modality import Modality as Modality
 from .interfaces.modality import Reading as Reading
 from .interfaces.modality import Table as Table
@@ -36,6 +40,7 @@ from .interfaces.rows import Rows as Rows
 from .interfaces.stages import Calibration as Calibration
 from .interfaces.stages import Features as Features
 from .interfaces.stages import FittedHead as FittedHead
+from .interfaces.stages import Labels as Labels
 from .interfaces.stages import Stage as Stage
 from .interfaces.stages import State as State
 from .interfaces.stages import Transform as Transform

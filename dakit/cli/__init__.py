@@ -5,7 +5,7 @@ from io import TextIOWrapper
 
 import typer
 
-from dakit.cli import comparisons, data, export, plugins, prediction, recipes, training
+from dakit.cli import comparisons, data, export, follow_up, plugins, prediction, recipes, training
 from dakit.cli.console import errors, log_to_console
 from dakit.utils.allocator import keep_freed_memory
 from dakit.utils.errors import UserError
@@ -20,6 +20,7 @@ app = typer.Typer(
 app.add_typer(training.app)
 app.add_typer(prediction.app)
 app.add_typer(export.app)
+app.add_typer(follow_up.app)
 app.add_typer(comparisons.app)
 app.add_typer(recipes.app, name="recipes")
 app.add_typer(plugins.app, name="plugins")

@@ -22,6 +22,10 @@ def _load_plugins(files: list[Path] | None) -> list[Path] | None:
 Recipe = Annotated[str, Argument(metavar="RECIPE", help="A shipped name or a YAML file.")]
 Run = Annotated[Path, Argument(metavar="RUN", help="A folder that `dakit train` wrote.")]
 Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
+Labelled = Annotated[
+    list[str] | None,
+    Option(metavar="DATA", help="Labelled target rows to learn from, as from `pick`; repeatable."),
+]
 Overrides = Annotated[
     list[str] | None, Argument(metavar="[KEY.PATH=VALUE]...", help="Changes to the recipe.")
 ]

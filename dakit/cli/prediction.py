@@ -3,10 +3,10 @@
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Context, Option, Typer
 
@@ -14,11 +14,7 @@ from dakit.cli import options
 from dakit.cli.console import errors, results, table
 from dakit.cli.options import Column, Data, Device, Format, Plugins, Run
 from dakit.cli.progress import progress
-from dakit.utils.files import replacing
-
-if TYPE_CHECKING:
-    from dakit.data.columns import Columns
-    from dakit.training.model import Model
+from dakit.utils.errors import UserError
 
 app = Typer()
 
@@ -41,18 +37,16 @@ def predict(
     """Write CSV with one row for each row of DATA, in order."""
     from dakit.data.loading import read_chunks
     from dakit.evaluation.predictions import ChunkSpool
-    from dakit.runs.folder import RunFolder
+    from dakit.runs.opened import OpenedRun
     from dakit.runs.outputs import check_predictions_file
     from dakit.runs.saving import read_domain
 
     given = options.columns(text_column, None, aspect_column, image_column)
-    model, columns = _open(run, given, device)
+    model = (opened := OpenedRun.of(run, given, device)).model
     spool, done = ChunkSpool(context.with_resource(TemporaryFile())), 0  # noqa: SIM115
-    for raw in read_chunks(data, columns, format):
+    for raw in read_chunks(data, opened.columns, format):
         if out and not spool.chunks:
-            check_predictions_file(
-                out, raw.paths, RunFolder(run).manifest().get("file_digests", ())
-            )
+            check_predictions_file(out, raw.paths, opened.file_digests)
         spool.add(read_domain(model, raw))
     given.check_found(spool.columns, model.modality.roles)
     with _output(out) as write, progress(bar=bool(out)) as show:
@@ -69,15 +63,11 @@ def predict(
 
 @contextmanager
 def _output(path: Path | None) -> Iterator[Callable[[str], object]]:
+    from dakit.runs.outputs import writing
+
     if path is not None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # A device or pipe is written to, never replaced.
-        special = path.exists() and not path.is_file()
-        with (
-            nullcontext(path) if special else replacing(path.resolve()) as draft,
-            draft.open("w", encoding="utf-8", newline="") as file,
-        ):
-            yield file.write
+        with writing(path) as write:
+            yield write
     elif sys.stdout.isatty():
         yield lambda lines: results(lines.removesuffix("\n"))
     else:
@@ -102,19 +92,27 @@ def evaluate(
     plugin: Plugins = None,
 ) -> None:
     """Score a run on the labelled rows of DATA."""
-    from dakit.data.loading import read_raw
+    from dakit.assessment.labelled import read_labelled
     from dakit.evaluation.labelling import check_scorable, target_labels
     from dakit.evaluation.metrics import collapsed_to, score, score_table
+    from dakit.runs.concluding import unseen_labels
+    from dakit.runs.opened import OpenedRun
+    from dakit.runs.run import trained_rows
     from dakit.runs.saving import read_domain
 
     given = options.columns(text_column, label_column, aspect_column, image_column)
-    model, columns = _open(run, given, device)
-    raw = read_raw(data, columns, format)
+    model = (opened := OpenedRun.of(run, given, device)).model
+    raw = read_labelled(data, opened.columns, format)
     given.check_found(raw.cells.columns, model.modality.roles)
     domain = target_labels(read_domain(model, raw), model.architecture.data, model.task, labels)
     errors(domain.summary(labels))
-    if not (labelled := domain.labelled()):
+    if not (known := domain.labelled()):
         raise domain.no_labels()
+    trained = trained_rows(opened.records, opened.folder)
+    if not (labelled := unseen_labels(known, trained).labelled()):
+        raise UserError(f"{data}: all its labelled rows trained this model. Give other rows.")
+    if left_out := len(known) - len(labelled):
+        errors(f"{left_out:,} rows were given with --labelled, so they are not scored.")
     check_scorable(labelled, model.task)
     outputs = model.outputs(labelled.rows, in_target=labels == "target")
     scores, collapse = (
@@ -146,14 +144,3 @@ def report(
     with _output(out) as write:
         write(page)
     results(str(out))
-
-
-def _open(run: Path, columns: "Columns", device: str) -> tuple["Model", "Columns"]:
-    """Column names given at training time still hold."""
-    from dakit.data.columns import Columns
-    from dakit.runs.folder import MANIFEST, RunFolder
-    from dakit.runs.saving import load_model
-
-    model, folder = load_model(run, device), RunFolder(run)
-    with folder.reading(MANIFEST):
-        return model, columns + Columns(**folder.manifest()["columns"])

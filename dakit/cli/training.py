@@ -27,6 +27,7 @@ def train(
         str | None,
         Option(metavar="DATA", help="The rows to adapt to and predict. Their labels only score."),
     ] = None,
+    labelled: options.Labelled = None,
     validation: Annotated[
         str | None, Option(metavar="DATA", help="Labelled source rows to select on.")
     ] = None,
@@ -40,10 +41,11 @@ def train(
     plugin: Plugins = None,
 ) -> None:
     """Train a recipe, predict the target, and save the run."""
+    from dakit.assessment.labelled import read_labelled
     from dakit.cli.scores import print_run
     from dakit.data.loading import read_raw
     from dakit.recipe.resolve import locate, parse_overrides
-    from dakit.runs.folder import MANIFEST, RunFolder
+    from dakit.runs.folder import FINDINGS, MANIFEST, RunFolder
     from dakit.runs.planning import RecipeFile, plan_job
     from dakit.runs.recording import run_job, run_worker
     from dakit.training import distributed
@@ -60,7 +62,8 @@ def train(
     target_data, validation_data = (
         None if data is None else read_raw(data, columns, format) for data in (target, validation)
     )
-    job = plan_job(file, sources, target_data, validation_data, columns)
+    known = [read_labelled(data, columns, format) for data in labelled or ()]
+    job = plan_job(file, sources, target_data, validation_data, columns, known)
     if not first:
         run_worker(job)
         return
@@ -73,4 +76,4 @@ def train(
             errors("Training stopped. To go on, repeat the command with --resume.")
         raise
     errors(f"Saved the run in {out}")
-    print_run(metrics)
+    print_run(metrics, RunFolder(out).read_json(FINDINGS)["shifted"] if target else None)

@@ -14,7 +14,8 @@ from dakit.estimator.inputs import is_matrix
 from dakit.estimator.labels import class_labels, number_labels, typed_classes
 from dakit.estimator.own_module import spec_for
 from dakit.recipe.blocks import read_block
-from dakit.runs.folder import HISTORY, MANIFEST, METRICS, RECIPE, RunFolder
+from dakit.runs.folder import RECIPE, RunFolder
+from dakit.runs.run import read_records
 from dakit.runs.saving import build_model, read_model
 from dakit.training.model import Model
 
@@ -53,10 +54,18 @@ class DomainAdapter(ClassifierMixin, DomainEstimator):  # type: ignore[misc]
 
     _has_classes = True
 
-    def fit(self, X: Any, y: Any, X_target: Any = None) -> Self:
-        """Learn from the rows X and their labels y, and adapt to the unlabelled rows X_target."""
+    def fit(
+        self, X: Any, y: Any, X_target: Any = None, X_labelled: Any = None, y_labelled: Any = None
+    ) -> Self:
+        """Learn from the rows X and their labels y, and adapt to the unlabelled rows X_target.
+
+        `X_labelled` and `y_labelled` are a few target rows with labels, as `pick` gives them.
+        """
         labels, dtype = class_labels(y, strict=is_matrix(X))
-        return self._fit(X, labels, X_target, label_dtype=dtype)
+        return self._fit(X, labels, X_target, (X_labelled, y_labelled), label_dtype=dtype)
+
+    def _labels(self, y: Any) -> list[str]:
+        return class_labels(y, strict=False)[0]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Each row's probabilities, [rows, classes], in the order of `classes_`."""
@@ -90,9 +99,18 @@ class DomainRegressor(RegressorMixin, DomainEstimator):  # type: ignore[misc]
 
     _has_classes = False
 
-    def fit(self, X: Any, y: Any, X_target: Any = None) -> Self:
-        """Learn from the rows X and their numbers y, and adapt to the unlabelled rows X_target."""
-        return self._fit(X, number_labels(y, strict=is_matrix(X)), X_target)
+    def fit(
+        self, X: Any, y: Any, X_target: Any = None, X_labelled: Any = None, y_labelled: Any = None
+    ) -> Self:
+        """Learn from the rows X and their numbers y, and adapt to the unlabelled rows X_target.
+
+        `X_labelled` and `y_labelled` are a few target rows with numbers, as `pick` gives them.
+        """
+        labels = number_labels(y, strict=is_matrix(X))
+        return self._fit(X, labels, X_target, (X_labelled, y_labelled))
+
+    def _labels(self, y: Any) -> list[str]:
+        return number_labels(y, strict=False)
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """Each row's number."""
@@ -124,9 +142,7 @@ def load(
         recipe = read_block(file)
     own = None if encoder is None else spec_for(encoder)
     model = build_model(recipe, settings, tensors, str(run), device, own)
-    files = [folder.file(name) for name in (MANIFEST, RECIPE, HISTORY, METRICS)]
-    records = {file.name: file.read_bytes() for file in files if file.exists()}
     kind = DomainAdapter if model.task.has_classes else DomainRegressor
     estimator = kind(Path(run, RECIPE), encoder=encoder, random_state=recipe.get("seed", 0))
-    estimator._adopt(model, records, settings.python)
+    estimator._adopt(model, read_records(folder), settings.python)
     return estimator

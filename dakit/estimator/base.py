@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 import safetensors.torch
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -14,15 +15,21 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import nn
 
+from dakit.assessment.labelled import LabelledRows, without_pick_columns
 from dakit.data.columns import Columns
+from dakit.data.domain import Domain
+from dakit.data.raw import RawData
 from dakit.estimator.inputs import as_raw, is_matrix
 from dakit.estimator.own_module import spec_for
 from dakit.export import require_libraries
 from dakit.interfaces.callbacks import Callback
+from dakit.interfaces.modality import Modality
 from dakit.interfaces.rows import Rows
 from dakit.recipe.blocks import parse
 from dakit.recipe.resolve import locate
 from dakit.recipe.specs import ComponentSpec
+from dakit.runs.adapting import adapt, adapted_records
+from dakit.runs.assessing import assess
 from dakit.runs.fitting import fit
 from dakit.runs.folder import (
     FORMAT,
@@ -35,7 +42,9 @@ from dakit.runs.folder import (
     RunFolder,
     json_bytes,
 )
+from dakit.runs.picking import pick
 from dakit.runs.planning import RecipeFile, plan_job
+from dakit.runs.run import Run
 from dakit.runs.saving import Settings, build_model, model_files, read_domain
 from dakit.training.hardware import is_present
 from dakit.training.model import Model
@@ -67,7 +76,13 @@ class DomainEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         self.callbacks = callbacks
         self.random_state = random_state
 
-    def _fit(self, X: Any, labels: Sequence[str], X_target: Any, **python: Any) -> Self:
+    def _labels(self, y: Any) -> Sequence[str]:
+        """Each row's label as a string, empty if it has none."""
+        raise NotImplementedError
+
+    def _fit(
+        self, X: Any, labels: Sequence[str], X_target: Any, labelled: tuple[Any, Any], **python: Any
+    ) -> Self:
         """`python` is saved with the model, for `_adopt`."""
         for name in ("_model", *_SHAPE):
             self.__dict__.pop(name, None)
@@ -78,13 +93,14 @@ class DomainEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         if X_target is not None:
             self._check_width(X_target)
             target = as_raw("X_target", X_target, modality=modality)
-        job = plan_job(file, [source], target)
+        job = plan_job(file, [source], target, labelled=self._labelled_raw(*labelled, modality))
         fitted = fit(job, self.callbacks)
         records = {
             MANIFEST: json_bytes(job.manifest(hashes=False)),
             RECIPE: job.recipe.to_yaml().encode(),
             HISTORY: "".join(json.dumps(line) + "\n" for line in fitted.history).encode(),
             METRICS: json_bytes(fitted.metrics),
+            **fitted.run.files(),
         }
         shape = {
             name: np.asarray(vars(self)[name]).tolist() for name in _SHAPE if name in vars(self)
@@ -119,6 +135,54 @@ class DomainEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         """The features that the head receives; of several kept networks, side by side."""
         rows = self._rows(X)
         return self._model.features(rows)
+
+    def assess(self, X: Any, X_labelled: Any = None, y_labelled: Any = None) -> dict[str, Any]:
+        """Estimate how good the predictions for X are, as `dakit assess --json` does.
+
+        Parameters
+        ----------
+        X
+            Rows of one domain.
+        X_labelled, y_labelled
+            The table that `pick` gave, or a random sample of that domain, and its labels. Rows
+            that trained the model are left out.
+
+        Returns
+        -------
+        dict
+            `accuracy` and `shares` or, for a regressor, `rmse`, `mae` and `mean`, each with its
+            `estimate`, `low` and `high`; `labelled_rows`; and the `verdict`.
+        """
+        domain, labelled = self._domain(X)[1], self._labelled(X_labelled, y_labelled)
+        return assess(Run.of(self._model, self._records), domain, labelled).summary()
+
+    def pick(
+        self, X: Any, rows: int = 50, *, X_labelled: Any = None, random_state: int = 0
+    ) -> pd.DataFrame:
+        """The rows of X that are most worth labelling, as `dakit pick` writes them.
+
+        Rows in `X_labelled`, or that trained the model, are avoided. The table has X's index, or
+        its positions. Give the table itself as `X_labelled` later: it holds each row's chance.
+        """
+        raw, domain = self._domain(X)
+        known = None if X_labelled is None else self._rows(X_labelled)
+        table = pick(Run.of(self._model, self._records), raw, domain, rows, known, random_state)
+        indexed = isinstance(X, pd.DataFrame | pd.Series)
+        return table.set_axis(X.index[table.index]) if indexed else table
+
+    def adapt(self, X_target: Any, X_labelled: Any = None, y_labelled: Any = None) -> Self:
+        """A new estimator, adapted to X_target without the source. This one stays as it is."""
+        domain, labelled = (
+            self._domain(X_target, "X_target")[1],
+            self._labelled(X_labelled, y_labelled),
+        )
+        fitted = adapt(Run.of(self._model, self._records), domain, labelled)
+        names = {"target": domain.name} | ({"labelled": labelled.name} if labelled else {})
+        adapted = type(self)(**self.get_params(deep=False))
+        adapted._adopt(
+            fitted.model, adapted_records(self._records, fitted, names, {}), self._python
+        )
+        return adapted
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a run folder, which `dakit.load` and the commands open. It holds no row."""
@@ -156,13 +220,35 @@ class DomainEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             validate_data(self, X, accept_sparse="csr", ensure_all_finite="allow-nan", reset=False)
 
     def _rows(self, X: Any) -> Rows:
+        return self._domain(X)[1].rows
+
+    def _domain(self, X: Any, name: str = "X") -> tuple[RawData, Domain]:
         check_is_fitted(self)
         self._check_width(X)
-        domain = read_domain(self._model, as_raw("X", X, None, self._columns, self._model.modality))
-        if domain.problems:
+        raw = without_pick_columns(as_raw(name, X, None, self._columns, self._model.modality))
+        if (domain := read_domain(self._model, raw)).problems:
             row, cause = next(iter(domain.problems.items()))
-            raise UserError(f"Row {row} of X cannot be predicted: {cause}. Remove such rows first.")
-        return domain.rows
+            raise UserError(
+                f"Row {row} of {name} cannot be predicted: {cause}. Remove such rows first."
+            )
+        return raw, domain
+
+    def _labelled_raw(
+        self, X: Any, y: Any, modality: Modality, columns: Columns | None = None
+    ) -> list[RawData]:
+        if (X is None) != (y is None):
+            raise UserError("Give both X_labelled and y_labelled, or neither.")
+        if X is None:
+            return []
+        self._check_width(X)
+        labels = self._labels(y)
+        return [without_pick_columns(as_raw("X_labelled", X, labels, columns, modality))]
+
+    def _labelled(self, X: Any, y: Any) -> LabelledRows | None:
+        model = self._model
+        given = self._labelled_raw(X, y, model.modality, self._columns)
+        domains = [read_domain(model, raw) for raw in given]
+        return LabelledRows.of(domains, model.architecture.data, model.task)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)

@@ -1,7 +1,7 @@
 """Scores a domain's predictions, and describes them without labels."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from dakit.interfaces.task import Task
 
 COLLAPSE_SHARE = 0.99
 ROWS_TO_JUDGE = 20
+_BINS = 10
 CONSTANT = "majority_"
 """The prefix of the scores of the best constant prediction."""
 
@@ -45,6 +46,16 @@ def score(labels: Sequence[str], outputs: NDArray[Any], task: Task) -> dict[str,
     return task.score(list(filter(None, labels)), outputs[labelled]) | {"rows": int(labelled.sum())}
 
 
+def scored_blocks(metrics: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """A run's scores, by title. What it is compared with has no constant prediction of its own."""
+    titles = {"source_validation": "source validation", "target": "target"}
+    blocks = {title: metrics[key] for key, title in titles.items() if key in metrics}
+    if rival := metrics.get("adaptation", {}).get("target"):
+        title = f"target, {metrics['adaptation']['title']}"
+        blocks[title] = {k: x for k, x in rival.items() if not k.startswith(CONSTANT)}
+    return blocks
+
+
 def score_table(blocks: dict[str, dict[str, Any]]) -> list[list[str]]:
     """A header, then each block's scores above those of the best constant prediction."""
     keys = dict.fromkeys(key for scores in blocks.values() for key in scores)
@@ -56,10 +67,9 @@ def score_table(blocks: dict[str, dict[str, Any]]) -> list[list[str]]:
     rows = [["", "rows", *(measure(name).title for name in names)]]
     for title, scores in blocks.items():
         constant = "  majority class" if "accuracy" in scores else "  best constant"
-        rows += [
-            [title, f"{scores['rows']:,}", *cells(scores)],
-            [constant, "", *cells(scores, CONSTANT)],
-        ]
+        rows.append([title, f"{scores['rows']:,}", *cells(scores)])
+        if any(cells(scores, CONSTANT)):
+            rows.append([constant, "", *cells(scores, CONSTANT)])
     return rows
 
 
@@ -75,9 +85,30 @@ def summarise(outputs: NDArray[Any], source_labels: Sequence[str], task: Task) -
     """What a verdict needs to know of the predictions. It reveals no row."""
     if not task.has_classes:
         return {}
+    counts = np.bincount(task.encode(source_labels), minlength=task.width).tolist()
+    return {"source_counts": counts} | predicted_counts(outputs, task)
+
+
+def predicted_counts(outputs: NDArray[Any], task: Task) -> dict[str, Any]:
+    if not task.has_classes:
+        return {}
     return {
         "classes": list(task.classes),
-        "source_counts": np.bincount(task.encode(source_labels), minlength=task.width).tolist(),
         "predicted_counts": np.bincount(outputs.argmax(1), minlength=task.width).tolist(),
         "confidence": float(outputs.max(1).mean()),
+    }
+
+
+def reliability(labels: Sequence[str], outputs: NDArray[Any], task: Task) -> dict[str, Any]:
+    """Confidence against accuracy in bins of equal width, and the expected calibration error."""
+    given = np.array(labels, object)
+    chances = outputs[given != ""]
+    right = np.array(task.classes, object)[chances.argmax(1)] == given[given != ""]
+    bins = (chances.max(1) * _BINS).astype(int).clip(max=_BINS - 1)
+    rows, confidence, accuracy = (np.bincount(bins, x) for x in (None, chances.max(1), right))
+    return {
+        "error": float(abs(confidence - accuracy).sum() / len(bins)),
+        "rows": rows[rows > 0].tolist(),
+        "confidence": (confidence[rows > 0] / rows[rows > 0]).tolist(),
+        "accuracy": (accuracy[rows > 0] / rows[rows > 0]).tolist(),
     }

@@ -1,5 +1,6 @@
 """Judges a run without target labels. The thresholds are rules of thumb."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -7,17 +8,18 @@ import numpy as np
 
 from dakit.evaluation.metrics import ROWS_TO_JUDGE
 
-Level = Literal["good", "note", "warn", "bad"]
+Level = Literal["good", "warn", "bad"]
 
 _SHIFTED_SHARES = 0.3
 _NEAR_GUESSING = 0.2
-_SEPARATE = 1.5
 _LEAST_LEAD = 0.05
 _UNEVEN = 3
-_HEADLINES: dict[Level, str] = {
+COLLAPSED = "It has collapsed"
+VERDICTS: dict[Level, str] = {"bad": "do-not-use", "warn": "check", "good": "use"}
+HEADLINES: dict[Level, str] = {
     "bad": "Do not rely on these predictions",
     "warn": "Use these predictions with care",
-    "good": "No warning sign",
+    "good": "These predictions look usable",
 }
 
 
@@ -28,37 +30,49 @@ class Sign:
     text: str
 
 
-def headline(signs: list[Sign]) -> tuple[Level, str]:
-    """The level and headline of the worst sign."""
+def worst_level(signs: Iterable[Sign]) -> Level:
     levels = {sign.level for sign in signs} | {"good"}
-    return next(item for item in _HEADLINES.items() if item[0] in levels)
+    return next(level for level in VERDICTS if level in levels)
 
 
-def signs_in(metrics: dict[str, Any]) -> list[Sign]:
-    """The signs that a run's metrics show."""
-    source, predictions = _source_sign(metrics["source_validation"]), metrics["predictions"]
-    signs, learnt = [source] if source else [], not source or source.level == "good"
-    if (collapsed := metrics["collapsed_to"]) is not None:
-        text = f"Nearly every row gets “{collapsed}”. {_advice(predictions, learnt)}"
-        signs.append(Sign("bad", "It has collapsed", text))
-    elif "classes" in predictions:
-        signs += _missing_class_signs(predictions, learnt)
-        signs += [_share_sign(predictions)] * (predictions["on"] == "target")
+def recorded_signs(metrics: Mapping[str, Any]) -> list[Sign]:
+    """Those of a run's assessment or, if it has none, those that its other metrics show."""
+    return [Sign(**x) for x in metrics["signs"]] if "signs" in metrics else signs_in(metrics)
+
+
+def signs_in(metrics: Mapping[str, Any]) -> list[Sign]:
+    """What speaks against a run, if no labelled target row speaks for it."""
+    predictions = metrics["predictions"]
+    signs = [_source_sign(metrics["source_validation"]), *failure_signs(metrics)]
     if predictions.get("on") == "target" and "confidence" in predictions:
+        if metrics["collapsed_to"] is None and "source_counts" in predictions:
+            signs.append(_share_sign(predictions))
         signs.append(_confidence_sign(predictions))
-    return signs
+    return list(filter(None, signs))
 
 
-def _advice(predictions: dict[str, Any], learnt: bool) -> str:
-    """What to try when some classes, or all but one, are not predicted."""
+def failure_signs(metrics: Mapping[str, Any]) -> list[Sign]:
+    """Whether some classes, or all but one, are never predicted."""
+    predictions = metrics["predictions"]
+    if (collapsed := metrics["collapsed_to"]) is not None:
+        return [Sign("bad", COLLAPSED, f"Nearly every row gets “{collapsed}”. {_advice(metrics)}")]
+    return _missing_class_signs(predictions, _advice(metrics)) if "classes" in predictions else []
+
+
+def _advice(metrics: Mapping[str, Any]) -> str:
+    predictions, descended = metrics["predictions"], bool(metrics.get("stages"))
     counts = predictions.get("source_counts", [1])
     if max(counts) >= _UNEVEN * min(counts):
-        return "The source's classes are uneven: add rows of the rare ones, or set train.balance=1."
-    if not learnt:
-        return "It has not learnt the source either: add labelled rows, or train for longer."
-    if predictions.get("adapts"):
+        balance = ", or set train.balance=1" * descended
+        return f"The source's classes are uneven: add rows of the rare ones{balance}."
+    if _source_sign(metrics["source_validation"]):
+        longer = ", or train for longer" * descended
+        return f"It has not learnt the source either: add labelled rows{longer}."
+    if not predictions.get("adapts"):
+        return "Unless the target really is like that, try a recipe that adapts."
+    if descended:
         return "Unless the target really is like that, lower the weights of the adaptation losses."
-    return "Unless the target really is like that, try a recipe that adapts."
+    return "Unless the target really is like that, give some of its rows with --labelled."
 
 
 def _source_sign(scores: dict[str, Any]) -> Sign | None:
@@ -75,10 +89,10 @@ def _source_sign(scores: dict[str, Any]) -> Sign | None:
     if lead <= _LEAST_LEAD:
         advice = "Add labelled rows, check the label column, or try a pretrained recipe."
         return Sign("bad", "It has not learnt the source", f"{text} {advice}")
-    return Sign("good", "It has learnt the source", f"{text} Expect less on the target.")
+    return None
 
 
-def _missing_class_signs(predictions: dict[str, Any], learnt: bool) -> list[Sign]:
+def _missing_class_signs(predictions: dict[str, Any], advice: str) -> list[Sign]:
     counts = predictions["predicted_counts"]
     missing = [
         name for name, count in zip(predictions["classes"], counts, strict=True) if not count
@@ -88,11 +102,11 @@ def _missing_class_signs(predictions: dict[str, Any], learnt: bool) -> list[Sign
     listed = " or ".join(f"“{name}”" for name in missing[:5]) + ", among others" * (
         len(missing) > 5
     )
-    text = f"No {predictions['on']} row gets {listed}. {_advice(predictions, learnt)}"
+    text = f"No {predictions['on']} row gets {listed}. {advice}"
     return [Sign("warn", "A class is never predicted", text)]
 
 
-def _share_sign(predictions: dict[str, Any]) -> Sign:
+def _share_sign(predictions: dict[str, Any]) -> Sign | None:
     source, predicted = (
         np.array(predictions[k]) / sum(predictions[k])
         for k in ("source_counts", "predicted_counts")
@@ -104,27 +118,14 @@ def _share_sign(predictions: dict[str, Any]) -> Sign:
     if moved > _SHIFTED_SHARES:
         advice = "That is right only if the target's classes really are in other proportions."
         return Sign("warn", "Class shares have shifted", f"{text} {advice}")
-    return Sign("good", "Class shares are near the source's", text)
+    return None
 
 
-def _confidence_sign(predictions: dict[str, Any]) -> Sign:
+def _confidence_sign(predictions: dict[str, Any]) -> Sign | None:
     confidence, guess = predictions["confidence"], 1 / len(predictions["classes"])
     text = (
         f"Its chosen class gets {confidence:.0%} on average; a blind guess would give {guess:.0%}."
     )
     if confidence - guess < _NEAR_GUESSING * (1 - guess):
         return Sign("warn", "It is nearly guessing on the target", text)
-    return Sign("good", "It is decided on the target", f"{text} A model can be sure and wrong.")
-
-
-def distance_sign(before: float, after: float) -> Sign:
-    text = (
-        f"The distance between the domains went from {before:.2f} before training to {after:.2f} "
-        "after. This proxy A-distance is 0 if a simple classifier cannot tell source rows from "
-        "target rows by the model's features, and 2 if it always can."
-    )
-    if after > _SEPARATE:
-        return Sign(
-            "note", "The domains still look different", f"{text} Good models often leave it high."
-        )
-    return Sign("good", "The domains overlap in its features", text)
+    return None

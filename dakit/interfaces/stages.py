@@ -33,8 +33,17 @@ class Features:
 
 
 @dataclass(frozen=True)
+class Labels:
+    """The rows that the user gave with `--labelled`. They are never scored as target rows."""
+
+    rows: Tensor
+    """Their numbers among the state's target rows."""
+    labels: Tensor
+
+
+@dataclass(frozen=True)
 class State:
-    """A fit between two stages. It has no field for target labels."""
+    """A fit between two stages. It has no field for the labels in the target's own file."""
 
     data: TrainingData
     preprocessor: Preprocessor
@@ -51,6 +60,13 @@ class State:
     """Sentences for the user on what was chosen and why. They must not quote a row."""
     outcomes: Sequence[dict[str, Any]] = ()
     """What each stage of gradient descent kept."""
+    source_only: Sequence[Network] = ()
+    """The trained networks before any stage read the target, if their encoders are still in use.
+
+    A stage that adapts inside another sets it. Reports compare with it, and `adapt` starts from it.
+    """
+    labelled: Labels | None = None
+    """Only the stages of `follow_up.with_labels` are given them."""
     _encoded: dict[Encoder, Sequence[Tensor]] = field(default_factory=dict, repr=False)
 
     def noting(self, sentence: str) -> Self:
@@ -58,7 +74,11 @@ class State:
 
     def with_networks(self, networks: Sequence[Network]) -> Self:
         """For a stage that has trained or replaced an encoder, so that its features are new."""
-        return replace(self, networks=networks, _encoded={})
+        return replace(self, networks=networks, source_only=(), _encoded={})
+
+    def encoded(self, encoder: Encoder) -> Tensor | None:
+        """The encoder's features of the source rows, if a stage has computed them."""
+        return self._encoded[encoder][0] if encoder in self._encoded else None
 
     def views(self, network: Network) -> list[View]:
         """The source, validation and target rows through a network. Its encoder runs only once."""

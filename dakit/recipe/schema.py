@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -225,6 +226,8 @@ class Recipe(Architecture, Reading):
     groups: PositiveInt = 1
     stages: Annotated[list[Annotated[Spec, SpecOf(Stage)]], Field(min_length=1)]
     callbacks: list[Annotated[ComponentSpec, SpecOf(Callback)]] = []
+    follow_up: dict[str, Any] = {}
+    """Changes to what `assess`, `pick`, `adapt` and `--labelled` do."""
     losses: None = Field(None, exclude=True)
     train: None = Field(None, exclude=True)
     phases: None = Field(None, exclude=True)
@@ -235,8 +238,13 @@ class Recipe(Architecture, Reading):
     @property
     def adapts(self) -> bool:
         """Whether training reads the target at all."""
-        stages = [each for each in specs_in(self.stages) if _is_stage(each)]
-        return any(stage.build().uses_target for stage in stages)
+        return _reads_target(self.stages)
+
+    @property
+    def source_stages(self) -> int:
+        """How many opening stages read no target; 0 if they leave the heads untrained."""
+        opening = list(takewhile(lambda stage: not _reads_target([stage]), self.stages))
+        return len(opening) if _trains_heads(opening) else 0
 
     @property
     def descents(self) -> list[Descent]:
@@ -255,13 +263,7 @@ class Recipe(Architecture, Reading):
 
     def _stale_heads(self) -> Iterator[Problem]:
         """The heads must be trained, and on the features that they will receive."""
-        trained = False
-        for stage in (spec.build() for spec in self.stages):
-            if isinstance(stage, Transform):
-                trained &= not stage.moves_source
-            elif not isinstance(stage, Calibration):
-                trained = True
-        if not trained:
+        if not _trains_heads(self.stages):
             yield ("stages",), "no stage trains the head on the final features; add one after them"
 
     def _needs_of_classes(self) -> Iterator[Problem]:
@@ -284,6 +286,20 @@ class Recipe(Architecture, Reading):
 
     def to_yaml(self) -> str:
         return yaml.safe_dump(self.dump(), sort_keys=False, allow_unicode=True)
+
+
+def _reads_target(stages: Sequence[Spec]) -> bool:
+    return any(each.build().uses_target for each in specs_in(stages) if _is_stage(each))
+
+
+def _trains_heads(stages: Sequence[Spec]) -> bool:
+    trained = False
+    for stage in (spec.build() for spec in stages):
+        if isinstance(stage, Transform):
+            trained &= not stage.moves_source
+        elif not isinstance(stage, Calibration):
+            trained = True
+    return trained
 
 
 def _is_stage(spec: Spec) -> bool:

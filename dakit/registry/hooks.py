@@ -44,5 +44,8 @@ def dakit_scaffold() -> Path:
 
 @hookspec
 def dakit_defaults() -> Path:
-    """The recipe that every recipe extends unless it says otherwise. One plugin provides it."""
+    """The recipe that every recipe extends unless it says otherwise. One plugin provides it.
+
+    Beside it lies `follow-up.yaml`, with the defaults of every recipe's `follow_up`.
+    """
     raise NotImplementedError

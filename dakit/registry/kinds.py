@@ -16,6 +16,7 @@ INTERFACES = {
     "transform": "Transform",
     "calibration": "Calibration",
     "stage": "Stage",
+    "assessor": "Assessor",
     "schedule": "Schedule",
     "selector": "Selector",
     "predictor": "Predictor",

@@ -12,6 +12,7 @@ import matplotlib
 from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#444444"]
@@ -95,3 +96,20 @@ def intervals(title: str, values: Mapping[str, tuple[float, float | None]], x: s
         return {}
 
     return _chart(title, draw, 1 + 0.3 * len(values))
+
+
+def reliability(
+    confidence: Sequence[float], accuracy: Sequence[float], rows: Sequence[int]
+) -> Chart:
+    """A dot for each band of confidence, with an area that grows with its rows."""
+
+    def draw(axes: Axes) -> dict[str, Any]:
+        axes.plot([0, 1], [0, 1], color="#999999", linewidth=1, linestyle="--")
+        sizes = [15 + 300 * count / sum(rows) for count in rows]
+        axes.scatter(confidence, accuracy, sizes, _COLOURS[0], clip_on=False, zorder=3)
+        axes.set(xlabel="confidence", ylabel="share that is right", xlim=(0, 1), ylim=(0, 1))
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(PercentFormatter(1))
+        return {}
+
+    return _chart("Reliability diagram", draw, 3.2)

@@ -24,6 +24,9 @@ def render(path: Path) -> str:
         lstrip_blocks=True,
     )
     templates.filters["percent"] = lambda share, decimals=0: f"{share:.{decimals}%}"
+    templates.filters["number"] = lambda value: (
+        f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    )
     templates.filters["count"] = "{:,}".format
     folder, name = RunFolder(path), path.resolve().name
     if (path / MANIFEST).exists():

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from safetensors.numpy import load
 
+from dakit.assessment.judgement import change_sentence, estimate_lines
 from dakit.evaluation import verdict
 from dakit.evaluation.distance import proxy_a_distance
-from dakit.evaluation.metrics import score_table
+from dakit.evaluation.metrics import score_table, scored_blocks
 from dakit.recipe.blocks import read_block
 from dakit.report import charts
 from dakit.runs.folder import FEATURES, FINDINGS, HISTORY, MANIFEST, METRICS, RECIPE, RunFolder
@@ -21,7 +22,8 @@ _ROWS_TO_COMPARE = 20
 
 def run_facts(folder: RunFolder) -> dict[str, Any]:
     with folder.reading(MANIFEST):
-        facts: dict[str, Any] = {"data": folder.manifest()["data"], "findings": None, "maps": []}
+        data, adapted = folder.manifest()["data"], folder.manifest().get("adapted", False)
+    facts = {"data": data, "adapted": adapted, "findings": None, "maps": [], "distances": None}
     if not folder.finished:
         raise UserError(f"{folder.path} is unfinished. Repeat its train command with --resume.")
     with folder.reading(RECIPE) as path:
@@ -36,21 +38,40 @@ def run_facts(folder: RunFolder) -> dict[str, Any]:
     with folder.reading(METRICS):
         metrics = facts["metrics"] = folder.read_json(METRICS)
         current_records(metrics, facts["findings"])
-        signs, predictions = verdict.signs_in(metrics), metrics["predictions"]
-        titles = {"source_validation": "Source, held out", "target": "Target"}
-        facts["scores"] = score_table(
-            {t: metrics[key] for key, t in titles.items() if key in metrics}
-        )
-    if facts["findings"]:
+        facts["scores"] = score_table(scored_blocks(metrics))
+        facts |= _opening(metrics)
+    with folder.reading(FINDINGS):
+        found = facts["findings"] or {}
+        facts["shifted"] = {kind: rows for kind, rows in found.get("shifted", {}).items() if rows}
+        facts["reliability"] = found.get("reliability")
+        if bins := facts["reliability"]:
+            facts["diagram"] = charts.reliability(
+                bins["confidence"], bins["accuracy"], bins["rows"]
+            )
+    # A run that was adapted without its source has no features to compare.
+    if facts["findings"] and not adapted:
         with folder.reading(FEATURES) as path:
             arrays = load(path.read_bytes())
             if min(len(arrays["source_after"]), len(arrays["target_after"])) >= _ROWS_TO_COMPARE:
-                pairs = (
-                    (arrays[f"source_{w}"], arrays[f"target_{w}"]) for w in ("before", "after")
-                )
-                signs.append(verdict.distance_sign(*(proxy_a_distance(*pair) for pair in pairs)))
-                facts["maps"] = _maps(arrays, predictions.get("classes", []))
-    return facts | {"signs": signs, "verdict": verdict.headline(signs)}
+                facts["distances"] = [
+                    proxy_a_distance(arrays[f"source_{when}"], arrays[f"target_{when}"])
+                    for when in ("before", "after")
+                ]
+                facts["maps"] = _maps(arrays, metrics["predictions"].get("classes", []))
+    return facts
+
+
+def _opening(metrics: dict[str, Any]) -> dict[str, Any]:
+    """A run with no assessment has a verdict only if something speaks against it."""
+    signs, assessment = verdict.recorded_signs(metrics), metrics.get("assessment")
+    level, change = verdict.worst_level(signs), metrics.get("adaptation")
+    return {
+        "signs": signs,
+        "level": level if assessment or level != "good" else None,
+        "headline": verdict.HEADLINES[level],
+        "estimates": estimate_lines(assessment) if assessment else [],
+        "change": change_sentence(change) if change else "",
+    }
 
 
 def _curves(history: pd.DataFrame) -> list[charts.Chart]:

@@ -2,20 +2,29 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
-from numpy.typing import NDArray
+import numpy as np
 
+from dakit.assessment.estimates import can_assess
+from dakit.assessment.identity import TrainedRows
+from dakit.assessment.labelled import LabelledRows
+from dakit.assessment.observation import SAMPLE_ROWS
 from dakit.data.domain import Domain
 from dakit.data.splits import Source
+from dakit.evaluation.distance import sample_ids
 from dakit.evaluation.labelling import check_scorable
 from dakit.evaluation.metrics import collapsed_to, score, summarise
 from dakit.interfaces.callbacks import Callback
-from dakit.interfaces.network import Preprocessor
+from dakit.interfaces.network import Network, Preprocessor
 from dakit.interfaces.stages import State
 from dakit.interfaces.step import TrainingData
+from dakit.recipe.follow_up import follow_up_for
+from dakit.runs.concluding import Fit, Rival, Target, conclude
 from dakit.runs.job import Job
+from dakit.runs.run import Run
+from dakit.runs.summarising import summarise_source
+from dakit.runs.teaching import check_teachable
 from dakit.training import distributed, preparation
 from dakit.training.isolation import isolated
 from dakit.training.model import Model
@@ -28,39 +37,56 @@ log = logging.getLogger(__name__)
 class Prepared:
     job: Job
     source: Source
-    scored: Domain | None
-    """The target's rows to predict, with their labels. The trainer never receives them."""
+    target: Target | None
+    """The trainer never receives it."""
     preprocessor: Preprocessor
     data: TrainingData
+
+    @property
+    def scored(self) -> Domain | None:
+        return self.target.scored if self.target else None
 
     def trainer(self) -> Trainer:
         return Trainer(self.job.recipe, self.preprocessor, self.data)
 
     def model(self, state: State) -> Model:
         sample, parts = self.data.source.part(slice(1)), (state.preprocessor, state.predictor)
-        widths = [network.infer(sample).features.shape[1] for network in state.networks]
-        reads = self.job.recipe, self.job.modality(), self.source.task
-        return Model(*reads, *parts, state.networks, widths, self.data.labels.device)
+        reads, device = (
+            (self.job.recipe, self.job.modality(), self.source.task),
+            sample.layout.device,
+        )
 
+        def of(networks: Sequence[Network]) -> Model:
+            widths = [network.infer(sample).features.shape[1] for network in networks]
+            return Model(*reads, *parts, networks, widths, device)
 
-@dataclass(frozen=True)
-class Fit:
-    model: Model
-    metrics: dict[str, Any]
-    history: Sequence[dict[str, Any]]
-    target_outputs: NDArray[Any] | None
+        model, earlier = of(state.networks), list(state.source_only)
+        if earlier != list(state.networks) and {n.encoder for n in earlier} >= {*model.encoders}:
+            return replace(model, origin=of(earlier))
+        return model
 
 
 def prepare(job: Job) -> Prepared:
     """Divides the source, fits the task and the preprocessor, and makes the tensors."""
-    source = job.split_source()
-    adapted, scored = job.split_target(source.task) or (None, None)
-    if scored:
-        check_scorable(scored, source.task)
-        _warn_of_overlap(scored, source)
-    rows, predicted = adapted.rows if adapted else None, [scored.rows] if scored else []
-    tensors = preparation.prepare(job.recipe, source, rows, predicted, job.background)
-    return Prepared(job, source, scored, *tensors)
+    recipe, source = job.recipe, job.split_source()
+    follow_up_for(recipe.task.entry.name, recipe.follow_up, "the recipe")
+    target, rows, predicted = _target(job, source), None, []
+    if target:
+        rows = target.labelled.among(target.adapted)[0] if target.labelled else target.adapted
+        predicted = [target.scored.rows, *([target.labelled.rows] if target.labelled else ())]
+    tensors = preparation.prepare(recipe, source, rows, predicted, job.background)
+    return Prepared(job, source, target, *tensors)
+
+
+def _target(job: Job, source: Source) -> Target | None:
+    if (domains := job.split_target(task := source.task)) is None:
+        return None
+    adapted, scored = domains
+    check_scorable(scored, task)
+    _warn_of_overlap(scored, source)
+    if labelled := LabelledRows.of(job.labelled, job.recipe.data, task):
+        check_teachable(labelled, task)
+    return Target(adapted.rows, scored, labelled)
 
 
 def fit(job: Job, callbacks: Sequence[Callback] = ()) -> Fit:
@@ -76,22 +102,45 @@ def train(
     checkpoints: Checkpoints | None = None,
 ) -> Fit:
     """Runs the stages, and only then scores the target."""
-    state, source, target = trainer.fit(callbacks, checkpoints), prepared.source, prepared.scored
-    for note in state.notes:
-        log.info("%s", note)
+    state = trainer.fit(callbacks, checkpoints)
     with distributed.alone():
-        model = prepared.model(state)
-        outputs = model.outputs(source.validation.rows, in_target=False)
-        metrics: dict[str, Any] = {"task": prepared.job.recipe.task.entry.name}
-        metrics["source_validation"] = score(source.validation.labels, outputs, source.task)
-        outputs = model.outputs(target.rows) if target else outputs
-    if target and any(target.labels):
-        metrics["target"] = score(target.labels, outputs, source.task)
-    metrics["collapsed_to"] = collapsed_to(outputs, source.task)
-    about = {"on": "target" if target else "validation", "adapts": prepared.job.recipe.adapts}
-    metrics["predictions"] = about | summarise(outputs, source.training.labels, source.task)
-    metrics |= {"notes": list(state.notes), "stages": list(state.outcomes)}
-    return Fit(model, metrics, trainer.history, outputs if target else None)
+        run = _finished(prepared, state)
+        fit = conclude(run, t, _rival(prepared, state, run)) if (t := prepared.target) else Fit(run)
+    for note in fit.metrics["notes"]:
+        log.info("%s", note)
+    return replace(fit, history=trainer.history)
+
+
+def _finished(prepared: Prepared, state: State) -> Run:
+    """The run, with all that the source tells of it."""
+    recipe, source, model = prepared.job.recipe, prepared.source, prepared.model(state)
+    task, validation = source.task, source.validation
+    held_out = np.sort(sample_ids(len(validation.rows), SAMPLE_ROWS))
+    outputs, features = model.observe(validation.rows, held_out, in_target=False)
+    about = {"on": "validation", "adapts": recipe.adapts}
+    metrics = {
+        "task": recipe.task.entry.name,
+        "source_validation": score(validation.labels, outputs, task),
+        "collapsed_to": collapsed_to(outputs, task),
+        "predictions": about | summarise(outputs, source.training.labels, task),
+        "notes": list(state.notes),
+        "stages": list(state.outcomes),
+        # How many closing stages `adapt` can run again on features alone.
+        "adapting_stages": 0 if recipe.descents else len(recipe.stages) - recipe.source_stages,
+    }
+    summary = (
+        summarise_source(model, state, source, held_out, features) if can_assess(task) else None
+    )
+    return Run(model, recipe.dump(), metrics, summary, TrainedRows.of_source(source.training.rows))
+
+
+def _rival(prepared: Prepared, state: State, run: Run) -> Rival | None:
+    if not prepared.job.recipe.adapts and not prepared.job.labelled:
+        return None
+    unchanged = not prepared.job.recipe.adapts or list(state.source_only) == list(state.networks)
+    if model := run.model if unchanged else run.model.origin:
+        return Rival("the source-only model", "source-only", model)
+    return Rival("a linear head that saw only the source, on the same encoder", "linear head", None)
 
 
 def _warn_of_overlap(target: Domain, source: Source) -> None:

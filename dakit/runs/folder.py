@@ -20,6 +20,8 @@ HISTORY = "history.jsonl"
 PREDICTIONS = "target_predictions.csv"
 SETTINGS = "model.json"
 WEIGHTS = "model.safetensors"
+SUMMARY = "source_summary.safetensors"
+TRAINED = "trained_rows.safetensors"
 FINDINGS = "inspection.json"
 FEATURES = "inspection.safetensors"
 CURVE = "target_curve.json"
@@ -33,6 +35,8 @@ RUN_FILES = (
     PREDICTIONS,
     SETTINGS,
     WEIGHTS,
+    SUMMARY,
+    TRAINED,
     FINDINGS,
     FEATURES,
     CURVE,

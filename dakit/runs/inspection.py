@@ -13,7 +13,6 @@ from dakit.data.domain import Domain
 from dakit.data.splits import Labelled
 from dakit.evaluation.distance import sample_ids
 from dakit.interfaces.rows import Rows
-from dakit.runs.folder import FEATURES, FINDINGS, RunFolder
 from dakit.training.model import Model
 
 _SAMPLE_ROWS = 400
@@ -31,61 +30,65 @@ def _drawn(rows: Rows) -> list[int]:
 
 
 class Inspection:
-    def __init__(self, source: Labelled, target: Domain, untrained: Model) -> None:
+    """Compares the domains' features before and after training."""
+
+    def __init__(self, source: Labelled, target: Rows, untrained: Model) -> None:
         self.source, self.target = source, target
         self.before = self._features(untrained, "before")
 
     def _features(self, model: Model, when: str) -> dict[str, NDArray[Any]]:
         """The first network's features on a sample of each domain."""
-        domains = {"source": self.source.rows, "target": self.target.rows}
+        domains = {"source": self.source.rows, "target": self.target}
         return {
             f"{role}_{when}": model.features(rows.take(_drawn(rows)), role == "target", groups=1)
             for role, rows in domains.items()
         }
 
-    def save(self, folder: RunFolder, model: Model, outputs: NDArray[Any]) -> None:
+    def file(self, model: Model, outputs: NDArray[Any]) -> bytes:
         """`outputs` are those of the target's rows."""
-        arrays, examples = (
-            self.before | self._features(model, "after"),
-            sample_ids(len(outputs), _DOUBTFUL_ROWS),
-        )
-        doubtful, confusion = examples, []
+        arrays = self.before | self._features(model, "after")
         if model.task.has_classes:
-            source, predicted = model.task.encode(self.source.labels).numpy(), outputs.argmax(1)
+            source = model.task.encode(self.source.labels).numpy()
             arrays["source_classes"] = source[_drawn(self.source.rows)]
-            arrays["target_classes"] = predicted[_drawn(self.target.rows)]
-            doubtful = outputs.max(1).argsort(kind="stable")[:_DOUBTFUL_ROWS].tolist()
-            confusion = self._confusion(model.task.classes, predicted)
-        folder.write_bytes(FEATURES, save({k: np.ascontiguousarray(x) for k, x in arrays.items()}))
-        findings = {
-            "confusion": confusion,
-            "pictures": list(model.modality.pictures),
-            "doubtful": [self._describe(model, row, outputs) for row in doubtful],
-            "examples": [
-                self._describe(model, row, outputs) | weights
-                for row in examples[:_EXAMPLES]
-                if (weights := _token_weights(model, self.target.rows.take([row])))
-            ],
-        }
-        folder.write_json(FINDINGS, findings)
+            arrays["target_classes"] = outputs.argmax(1)[_drawn(self.target)]
+        return save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
 
-    def _confusion(self, classes: Sequence[str], predicted: NDArray[Any]) -> list[Any]:
-        """For each true label, the number of its rows given each class."""
-        pairs, present = (
-            Counter(zip(self.target.labels, predicted.tolist(), strict=True)),
-            self.target.label_counts(),
-        )
-        labels = [label for label in dict.fromkeys([*classes, *present]) if label in present]
-        return [(label, [pairs[label, n] for n in range(len(classes))]) for label in labels]
 
-    def _describe(self, model: Model, row: int, outputs: NDArray[Any]) -> dict[str, Any]:
-        return {
-            "row": self.target.places[row] + 1,
-            "shown": model.modality.show(self.target.rows, row),
-            "label": self.target.labels[row],
-            "prediction": str(model.task.columns(outputs[[row]])["prediction"][0]),
-            "probability": float(outputs[row].max()) if model.task.has_classes else None,
-        }
+def findings(model: Model, target: Domain, outputs: NDArray[Any]) -> dict[str, Any]:
+    """Some target rows with their predictions, and all its labels against theirs."""
+    doubtful = examples = sample_ids(len(outputs), _DOUBTFUL_ROWS)
+    confusion = []
+    if model.task.has_classes:
+        doubtful = outputs.max(1).argsort(kind="stable")[:_DOUBTFUL_ROWS].tolist()
+        confusion = _confusion(target, model.task.classes, outputs.argmax(1))
+    return {
+        "confusion": confusion,
+        "pictures": list(model.modality.pictures),
+        "doubtful": [_describe(model, target, row, outputs) for row in doubtful],
+        "examples": [
+            _describe(model, target, row, outputs) | weights
+            for row in examples[:_EXAMPLES]
+            if (weights := _token_weights(model, target.rows.take([row])))
+        ],
+    }
+
+
+def _confusion(target: Domain, classes: Sequence[str], predicted: NDArray[Any]) -> list[Any]:
+    """For each true label, the number of its rows given each class."""
+    pairs = Counter(zip(target.labels, predicted.tolist(), strict=True))
+    present = target.label_counts()
+    labels = [label for label in dict.fromkeys([*classes, *present]) if label in present]
+    return [(label, [pairs[label, n] for n in range(len(classes))]) for label in labels]
+
+
+def _describe(model: Model, target: Domain, row: int, outputs: NDArray[Any]) -> dict[str, Any]:
+    return {
+        "row": target.places[row] + 1,
+        "shown": model.modality.show(target.rows, row),
+        "label": target.labels[row],
+        "prediction": str(model.task.columns(outputs[[row]])["prediction"][0]),
+        "probability": float(outputs[row].max()) if model.task.has_classes else None,
+    }
 
 
 def _token_weights(model: Model, row: Rows) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from dakit.evaluation.labelling import source_labels, target_labels
 from dakit.interfaces.modality import Modality
 from dakit.interfaces.rows import Rows
 from dakit.interfaces.task import Task
-from dakit.recipe.schema import Recipe
+from dakit.recipe.schema import Data, Recipe
 from dakit.registry.code import package_digest
 from dakit.runs.folder import FORMAT
 from dakit.utils.digest import digest
@@ -40,6 +40,8 @@ class Job:
     columns: Columns = field(default_factory=Columns)
     file_digests: Sequence[str] = ()
     """Those of the data's files, so that no later command writes over one."""
+    labelled: Sequence[Domain] = ()
+    """The target rows that were given with `--labelled`."""
 
     def modality(self) -> Modality:
         """As it was fitted on the sources."""
@@ -57,16 +59,8 @@ class Job:
         return Source.of(domains, validation, self.recipe.task.build(), budget)
 
     def split_target(self, task: Task) -> tuple[Domain, Domain] | None:
-        """The rows to adapt on, and the rows to score."""
-        if self.target is None:
-            return None
-        if not self.target:
-            raise UserError(f"The target has no usable row. {self.target.summary()}.")
         data, seed = self.recipe.data, self.recipe.seed
-        target = target_labels(self.target, data, task)
-        pool = target.adaptable().sample(data.max_rows, seed)
-        adapted = pool.sample(data.max_adapted_rows, seed)
-        return adapted, target.split(target.scored_split) if target.scored_split else pool
+        return None if self.target is None else split_target(self.target, data, seed, task)
 
     @cached_property
     def inputs(self) -> dict[str, str]:
@@ -85,6 +79,7 @@ class Job:
             if self.target
             else None,
             "validation": self.validation.fingerprint if self.validation else None,
+            "set of labelled rows": "+".join(each.fingerprint for each in self.labelled) or None,
             "corpus": digest([rows.fingerprint for rows in self.background]),
             "model or vector file": digest(self.inputs),
             "version of dakit or of a plugin": digest(code_digests(self.recipe)),
@@ -93,18 +88,15 @@ class Job:
     def manifest(self, hashes: bool = True) -> dict[str, Any]:
         """The content of `run.json`. Only a run that can be resumed needs the hashes."""
         plugins = {spec.entry.plugin for spec in self.recipe.components()}
-        versions = {"python": platform.python_version(), "torch": torch.__version__}
-        versions |= {
-            name: version(name) for name in ("dakit-toolkit", "scikit-learn", "transformers")
-        }
         given: dict[str, Sequence[Domain | None]] = {
             "source": self.sources,
             "target": [self.target],
             "validation": [self.validation],
+            "labelled": self.labelled,
         }
         return {
             "format": FORMAT,
-            "versions": versions | dict(sorted({(p.package, p.version) for p in plugins})),
+            "versions": versions() | dict(sorted({(p.package, p.version) for p in plugins})),
             "inputs": self.inputs,
             "data": {
                 role: " + ".join(Path(d.name).name for d in domains if d)
@@ -115,6 +107,21 @@ class Job:
             "file_digests": list(self.file_digests),
             "hashes": self.hashes() if hashes else {},
         }
+
+
+def split_target(domain: Domain, data: Data, seed: int, task: Task) -> tuple[Domain, Domain]:
+    """The rows to adapt on, and the rows to score."""
+    if not domain:
+        raise UserError(f"The target has no usable row. {domain.summary()}.")
+    target = target_labels(domain, data, task)
+    pool = target.adaptable().sample(data.max_rows, seed)
+    adapted = pool.sample(data.max_adapted_rows, seed)
+    return adapted, target.split(target.scored_split) if target.scored_split else pool
+
+
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version(), "torch": torch.__version__}
+    return found | {x: version(x) for x in ("dakit-toolkit", "scikit-learn", "transformers")}
 
 
 def code_digests(recipe: Recipe) -> list[tuple[str, str]]:

@@ -17,13 +17,10 @@ from dakit.recipe.resolve import resolve, written_type
 from dakit.recipe.schema import Data, Reading, Recipe, detect_task, load_recipe
 from dakit.recipe.validation import validate
 from dakit.runs.job import Job
-from dakit.runs.outputs import TABLE_ENDINGS
-from dakit.utils.digest import file_digest
+from dakit.runs.outputs import table_digests
 from dakit.utils.errors import UserError
 
 log = logging.getLogger(__name__)
-
-_MOST_FILES = 100
 
 
 @dataclass(frozen=True)
@@ -69,8 +66,12 @@ def plan_job(
     target: RawData | None = None,
     validation: RawData | None = None,
     columns: Columns | None = None,
+    labelled: Sequence[RawData] = (),
 ) -> Job:
-    columns, given = columns or Columns(), [*sources, *filter(None, [target, validation])]
+    if labelled and target is None:
+        raise UserError("Labelled target rows need a target. Give its unlabelled rows too.")
+    columns = columns or Columns()
+    given = [*sources, *filter(None, [target, validation]), *labelled]
     reading = file.reading(sources[0])
     present = [name for raw in given for name in raw.cells.columns]
     columns.check_found(present, reading.modality.entry.load().roles)
@@ -84,9 +85,9 @@ def plan_job(
     recipe, remark = file.recipe(reading, domains)
     log.info("%s", remark)
     background = [load_domain(data, columns, "documents").rows for data in recipe.data.corpus]
-    files = [path for raw in given for path in raw.paths if path.suffix.lower() in TABLE_ENDINGS]
-    digests = [file_digest(path) for path in files[:_MOST_FILES] if path.is_file()]
-    return Job(recipe, domains, unlabelled, held_out, background, columns, digests)
+    digests = table_digests([path for raw in given for path in raw.paths])
+    known = [Domain.of(raw, modality) for raw in labelled]
+    return Job(recipe, domains, unlabelled, held_out, background, columns, digests, known)
 
 
 def _describe(

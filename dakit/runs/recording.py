@@ -3,17 +3,35 @@
 import json
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from dakit.evaluation.predictions import prediction_table, write_csv
+from dakit.assessment.shift import differences
+from dakit.evaluation.predictions import prediction_table, to_csv
 from dakit.interfaces.callbacks import Callback, Status
+from dakit.runs.adapting import adapt, adapted_records
 from dakit.runs.checkpoints import FolderCheckpoints
+from dakit.runs.concluding import Fit
 from dakit.runs.curve import Curve
 from dakit.runs.fitting import Prepared, prepare, train
-from dakit.runs.folder import CURVE, HISTORY, METRICS, PREDICTIONS, RECIPE, RunFolder
-from dakit.runs.inspection import Inspection
+from dakit.runs.folder import (
+    CURVE,
+    FEATURES,
+    FINDINGS,
+    HISTORY,
+    MANIFEST,
+    METRICS,
+    PREDICTIONS,
+    RECIPE,
+    SETTINGS,
+    RunFolder,
+    json_bytes,
+)
+from dakit.runs.inspection import Inspection, findings
 from dakit.runs.job import Job
+from dakit.runs.opened import Inputs, OpenedRun
+from dakit.runs.outputs import table_digests
 from dakit.runs.saving import model_files
 from dakit.runs.sharing import shared_stages
 from dakit.training import distributed
@@ -79,24 +97,47 @@ def _fill(
     curve_points: int,
     shared: Path | None,
 ) -> None:
-    recipe, target = prepared.job.recipe, prepared.scored
+    recipe, source, target = prepared.job.recipe, prepared.source.training, prepared.scored
     folder.write_bytes(RECIPE, recipe.to_yaml().encode())
     with distributed.alone():
         untrained = prepared.model(trainer.start)
-        inspection = Inspection(prepared.source.training, target, untrained) if target else None
+        inspection = Inspection(source, target.rows, untrained) if target else None
     if curve_points and target and any(target.labels) and untrained.task.has_classes:
         callbacks = [*callbacks, Curve(untrained, target, curve_points, folder.file(CURVE))]
     common = shared_stages(shared, recipe, trainer.start) if shared else []
     checkpoints = FolderCheckpoints(folder, len(recipe.stages), common)
     fit = train(prepared, trainer, [*callbacks, _HistoryFile(folder.file(HISTORY))], checkpoints)
-    for name, content in model_files(fit.model).items():
-        folder.write_bytes(name, content)
-    if inspection and fit.target_outputs is not None:
-        table = prediction_table(inspection.target, fit.target_outputs, fit.model.task)
-        write_csv(table, folder.file(PREDICTIONS))
-        with distributed.alone():
-            inspection.save(folder, fit.model, fit.target_outputs)
-    folder.write_json(METRICS, fit.metrics)
+    files = fit.run.files() | {METRICS: json_bytes(fit.metrics)}
+    with distributed.alone():
+        shifted = differences(source.rows, target.rows) if target else {}
+        files |= _target_files(fit, shifted)
+        if inspection and fit.target_outputs is not None:
+            files[FEATURES] = inspection.file(fit.model, fit.target_outputs)
+    folder.write_files(model_files(fit.model) | files)
+
+
+def record_adaptation(opened: OpenedRun, inputs: Inputs, out: Path) -> dict[str, Any]:
+    """Adapts a run into a new folder, and gives the new run's metrics."""
+    fit, names = adapt(opened.run, inputs.domain, inputs.labelled), {"target": inputs.domain.name}
+    for note in fit.metrics["notes"]:
+        log.info("%s", note)
+    names |= {"labelled": inputs.labelled.name} if inputs.labelled else {}
+    digests = [*opened.file_digests, *table_digests(inputs.paths)]
+    changes = {"columns": asdict(opened.columns), "file_digests": digests}
+    files = adapted_records(opened.records, fit, names, changes) | _target_files(fit, {})
+    python = opened.folder.read_json(SETTINGS).get("python")
+    with (folder := RunFolder(out)).claim(json.loads(files[MANIFEST]), resume=False):
+        folder.write_files(model_files(fit.model, python) | files)
+    return fit.metrics
+
+
+def _target_files(fit: Fit, shifted: dict[str, Any]) -> dict[str, bytes]:
+    if fit.target is None or fit.target_outputs is None:
+        return {}
+    table = prediction_table(fit.target, fit.target_outputs, fit.model.task)
+    found = findings(fit.model, fit.target, fit.target_outputs)
+    found |= {"shifted": shifted, "reliability": fit.reliability}
+    return {PREDICTIONS: to_csv(table).encode(), FINDINGS: json_bytes(found)}
 
 
 class _HistoryFile(Callback):

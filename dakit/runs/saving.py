@@ -1,6 +1,7 @@
 """A model as the two files of a run that hold it, and back. They reveal no row and run no code."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,8 @@ class Settings(BaseModel):
     modality: _Learnt
     task: _Learnt
     networks: list[_Layout]
+    origin: list[_Layout] = []
+    """The networks of the model's origin, whose numbers follow those of its own."""
     python: dict[str, Any] = {}
     """What an estimator needs to give back its caller's types."""
     preprocessor: dict[str, Any]
@@ -72,7 +75,8 @@ def model_files(model: Model, python: Mapping[str, Any] | None = None) -> dict[s
             tensors[_PREPROCESSOR + name] = value
         else:
             plain[name] = value
-    encoders = [network.encoder for network in model.networks]
+    encoders = [network.encoder for network in _all_networks(model)]
+    widths = [*model.widths, *(model.origin.widths if model.origin else ())]
     layouts = [
         _Layout(
             encoder=encoders.index(network.encoder),
@@ -81,7 +85,7 @@ def model_files(model: Model, python: Mapping[str, Any] | None = None) -> dict[s
             heads=[_written(head) if isinstance(head, Fitted) else None for head in network.heads],
             calibrations=list(map(_written, network.calibrations)),
         )
-        for network, width in zip(model.networks, model.widths, strict=True)
+        for network, width in zip(_all_networks(model), widths, strict=True)
     ]
     modality, task = (
         _Learnt(component=x.spec, state=x.state()) for x in (model.modality, model.task)
@@ -91,7 +95,8 @@ def model_files(model: Model, python: Mapping[str, Any] | None = None) -> dict[s
     settings = Settings(
         modality=modality,
         task=task,
-        networks=layouts,
+        networks=layouts[: len(model.networks)],
+        origin=layouts[len(model.networks) :],
         python=dict(python or {}),
         preprocessor=plain,
     )
@@ -156,11 +161,14 @@ def build_model(
             task,
             preprocessor,
             predictor,
-            networks,
+            networks[: len(widths)],
             widths,
             chosen,
             settings.modality.state is not None,
         )
+        if earlier := [layout.features for layout in settings.origin]:
+            origin = replace(model, networks=networks[len(widths) :], widths=earlier)
+            model = replace(model, origin=origin)
         try:
             _modules(model).load_state_dict(tensors)
         except RuntimeError as error:
@@ -186,7 +194,7 @@ def _untrained_networks(
 ) -> list[Network]:
     encoders: dict[int, Encoder] = {}
     networks = []
-    for layout in settings.networks:
+    for layout in (*settings.networks, *settings.origin):
         if layout.encoder not in encoders:
             encoders[layout.encoder] = architecture.encoder.build()
             encoders[layout.encoder].setup(preprocessor)
@@ -200,10 +208,14 @@ def _untrained_networks(
     return networks
 
 
+def _all_networks(model: Model) -> list[Network]:
+    return [*model.networks, *(model.origin.networks if model.origin else ())]
+
+
 def _modules(model: Model) -> nn.Module:
     """All that has weights, with an encoder that networks share only under the first of them."""
     groups, seen = nn.ModuleList(), set[nn.Module]()
-    for network in model.networks:
+    for network in _all_networks(model):
         parts = {name: part for name, part in network.named_children() if part not in seen}
         groups.append(nn.ModuleDict(parts))
         seen.add(network.encoder)

@@ -96,6 +96,8 @@ class Trainer:
                 previous = DescentRun(self.recipe, stage, self._index, state, previous)
                 state = self._train(previous, state, pick=not isinstance(following, Descent))
             else:
+                if number and number == self.recipe.source_stages:
+                    state = replace(state, source_only=state.networks)
                 reseed(self.recipe.seed, "stage", number)
                 with products_in(dtype):
                     state, previous = stage.build().run(state), None

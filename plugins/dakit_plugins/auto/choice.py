@@ -1,6 +1,7 @@
 """A stage that chooses among ways to adapt, without target labels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Annotated
 
@@ -38,6 +39,7 @@ class Choose(dakit.Stage):
         )
 
     def run(self, state: dakit.State) -> dakit.State:
+        state = replace(state, source_only=state.source_only or state.networks)
         outcomes = {name: run_all(stages, state) for name, stages in self.candidates.items()}
         changed = {name: each for name, each in outcomes.items() if each.networks != state.networks}
         if not changed:

@@ -100,7 +100,7 @@ def test_the_worst_sign_gives_the_verdict():
         scores = {"macro_f1": 0.9, "majority_macro_f1": 0.3, "rows": 10}
         metrics = {"source_validation": scores, "collapsed_to": None}
         signs = verdict.signs_in(metrics | {"predictions": findings | {"on": "target"}})
-        return verdict.headline([*signs, verdict.distance_sign(2, 2)])[0]
+        return verdict.worst_level(signs)
 
     assert [level(each) for each in (findings, shifted, unsure)] == ["good", "warn", "warn"]
 

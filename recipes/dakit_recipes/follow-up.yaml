@@ -1,0 +1,15 @@
+# What follows a fit, unless a recipe's own `follow_up` says otherwise.
+assessors:
+  - thresholded-confidence
+  - neighbours
+  - {type: clusters, start: reference}
+  - {type: clusters, start: model, anchor: 0, rounds: 6}
+with_labels: [refit-from-labels]
+with_new_target: [affine-heads, {type: choose, candidates: {mixture: [target-mixture]}}]
+margin: {least: 0.04, per_shift: 0.1, per_disagreement: 0.5, hidden_shift: 0.3}
+coverage: 0.9
+when:
+  regression:
+    assessors: [{type: reference, centre: false}, reference, neighbours]
+    with_labels: [correct-from-labels]
+    with_new_target: [shift-into-range]
