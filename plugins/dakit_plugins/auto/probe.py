@@ -14,9 +14,9 @@ from dakit_plugins.auto.choice import run_all
 class LinearProbe(dakit.Stage):
     """Fits `head` on up to `max_rows` source rows, to see whether the features are good enough.
 
-    They are if its macro-F1 on the validation rows reaches `enough`, or if the source has under
-    `min_rows`, too few to learn better ones from. Then the stages `frozen` run. Otherwise the
-    stages `tuned` run, and start from that head.
+    They are if its macro-F1 on the validation rows gets the share `enough` of the way from
+    1 / classes to 1, or if the source has under `min_rows`, too few to learn better ones from.
+    Then the stages `frozen` run. Otherwise the stages `tuned` run, and start from that head.
     """
 
     uses_target = False
@@ -27,7 +27,7 @@ class LinearProbe(dakit.Stage):
         head: dakit.FittedHead,
         frozen: list[dakit.Stage],
         tuned: list[dakit.Stage],
-        enough: Share = 0.7,
+        enough: Share = 0.55,
         min_rows: PositiveInt = 1000,
         max_rows: PositiveInt = 1000,
     ) -> None:
@@ -41,7 +41,7 @@ class LinearProbe(dakit.Stage):
         probed = self.head.run(self._on_sample(state))
         score = _validation_score(probed)
         reason = f"a head on its frozen features has a macro-F1 of {score:.0%} on the source"
-        if score >= self.enough:
+        if score >= self.enough + (1 - self.enough) / state.data.classes:
             return run_all(self.frozen, state.noting(f"The encoder stays frozen, since {reason}."))
         state = replace(state.with_networks(probed.networks), shares=probed.shares)
         return run_all(self.tuned, state.noting(f"The encoder is fine-tuned, since {reason}."))

@@ -24,6 +24,6 @@ when:
         tuned: [unfreeze, {name: source, train: {epochs: 2}}, {name: adaptation}]
   features:
     encoder: {type: scaled-features}
-    stages: [{type: stack, heads: [{type: forest, balance: 1}, {type: logistic, balance: 1}]}]
+    stages: [{type: stack, heads: [{type: forest, balance: 0.5}, {type: logistic, balance: 0.5}]}]
   images: {encoder: {type: image}}
   regression: {stages: [{type: stack, heads: [ridge, forest]}]}

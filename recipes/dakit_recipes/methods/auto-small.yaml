@@ -17,5 +17,7 @@ when:
           - {name: source, train: {epochs: 2}}
           - {name: adaptation, losses: {teacher: {type: self-training}}}
   features:
-    stages: [{type: stack, heads: [{type: forest, balance: 1}, {type: logistic, balance: 1}]}, *adapt]
+    stages:
+      - {type: stack, heads: [{type: forest, balance: 0.5}, {type: logistic, balance: 0.5}]}
+      - *adapt
   regression: {stages: [{type: stack, heads: [ridge, forest]}, shift-into-range]}

@@ -5,7 +5,7 @@ pairs: [bow-books:bow-kitchen]
 recipes:
   auto-small-source: auto-small-source
   auto-small: auto-small
-  no forest: {recipe: auto-small, overrides: {stages.0.heads: [{type: logistic, balance: 1}]}}
+  no forest: {recipe: auto-small, overrides: {stages.0.heads: [logistic]}}
   one round: {recipe: auto-small, overrides: {stages.1.candidates.mixture.0.rounds: 1}}
   no caution: {recipe: auto-small, overrides: {stages.1.candidates.mixture.0.caution: 0}}
   naive: naive
