@@ -271,13 +271,18 @@ def test_a_list_of_paths_is_fitted_directly_and_then_fine_tuned(tmp_path, dinov2
 @pytest.mark.parametrize(
     "model", ["facebook/dinov2-small", "microsoft/resnet-50", "google/vit-base-patch16-224"]
 )
-def test_real_backbones_tell_animals_apart(model, public_data):
-    folder = public_data / "shifts" / "pacs-photo"
-    paths = [path for name in ("dog", "giraffe") for path in sorted((folder / name).iterdir())[:4]]
-    encoder, batch = set_up(Backbone(model), paths)
-    features = torch.nn.functional.normalize(encoder(batch).features)
-    nearest = (features @ features.T).fill_diagonal_(-1).argmax(1)
-    assert (nearest // 4).tolist() == [0] * 4 + [1] * 4
+def test_real_backbones_give_the_features_that_transformers_gives(model, paths):
+    from transformers import AutoModel
+
+    mean, spread = (
+        ([0.5], [0.5]) if "vit" in model else ([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+    )
+    pixels = torch.tensor(np.asarray(Image.open(paths[0]).resize((224, 224))))[None] / 255
+    inputs = (pixels - torch.tensor(mean)) / torch.tensor(spread)
+    output = AutoModel.from_pretrained(model)(inputs.permute(0, 3, 1, 2))
+    expected = output[0][:, 0] if "vit" in model else output.pooler_output.flatten(1)
+    encoder, batch = set_up(Backbone(model), paths[:1])
+    assert_close(encoder(batch).features, expected, atol=1e-3, rtol=1e-3)
 
 
 def test_a_run_that_augments_resumes_exactly_without_its_cache(dinov2, tmp_path, cache):
