@@ -102,7 +102,7 @@ def is_large(inputs: Tensor, weight: Tensor) -> bool:
 
 def dense(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear` for [tokens, width], where the number of tokens changes with each batch."""
-    if inputs.is_cuda and (dtype := dtype_for(inputs)) != inputs.dtype:
+    if inputs.is_cuda and dtype_for(inputs) != inputs.dtype:
         with mixed_precision(inputs.device):
             return F.linear(inputs, weight, bias).to(inputs.dtype)
     if not is_large(inputs, weight):
