@@ -14,6 +14,7 @@ nav:
       - images.md
       - Pretrained models: pretrained.md
       - python.md
+      - Export a model: export.md
       - methods.md
       - comparing.md
       - scaling.md

@@ -18,8 +18,9 @@ from dakit.interfaces.task import Task
 from dakit.training.model import Model
 from dakit.utils.errors import UserError
 
-ROUNDING = 2e-3
-"""How far float32 outputs may differ: in probability, or as a share of the outputs' spread."""
+_ROUNDING, _CLOSE = 2e-3, 0.05
+# Rounding can take a row across a step, such as a tree's threshold.
+_MOST_PAST_A_STEP = 0.002
 
 # In a process of its own, where any import of what a server would lack fails.
 _SERVER = """
@@ -76,33 +77,36 @@ class Agreement:
     """How close an export's outputs are to the model's."""
 
     name: str
-    rows: int
-    same_class: float | None
-    """The share of the rows that keep their class; None for a task without classes."""
-    largest: float
-    mean: float
-    """Of each row's largest difference, in the units of `ROUNDING`."""
+    differences: NDArray[Any]
+    """Each row's largest: in probability or, for numbers, as a share of the labels' spread."""
+    same_class: NDArray[np.bool_] | None
 
     @classmethod
     def of(cls, name: str, expected: NDArray[Any], found: NDArray[Any], task: Task) -> Self:
         if found.shape != expected.shape:
             raise UserError(f"For {name} the export gives {found.shape}, not {expected.shape}.")
-        differences, same = abs(found - expected).max(1), None
+        differences = abs(found - expected).max(1)
         if task.has_classes:
-            same = float(np.mean(found.argmax(1) == expected.argmax(1)))
-        else:
-            # What one standard deviation of a head's output becomes.
-            ends = task.combine(torch.arange(2.0).expand(task.width, 2).T[None], lambda x: x)
-            differences = differences / float((ends[1] - ends[0]).abs().max())
-        return cls(name, len(found), same, float(differences.max()), float(differences.mean()))
+            return cls(name, differences, found.argmax(1) == expected.argmax(1))
+        # What one standard deviation of a head's output becomes.
+        ends = task.combine(torch.arange(2.0).expand(task.width, 2).T[None], lambda x: x)
+        return cls(name, differences / float((ends[1] - ends[0]).abs().max()), None)
+
+    @property
+    def within_rounding(self) -> bool:
+        beyond = np.mean(self.differences > _ROUNDING)
+        return bool(beyond <= _MOST_PAST_A_STEP and self.differences.max() < _CLOSE)
+
+    @property
+    def close_on_average(self) -> bool:
+        return bool(self.differences.mean() < _CLOSE)
 
     def __str__(self) -> str:
+        rows, largest = f"{len(self.differences):,} {self.name}", f"{self.differences.max():.1g}"
         if self.same_class is None:
-            found = f"predictions differ by at most {self.largest:.1g} of the labels' spread"
-        else:
-            same = round(self.same_class * self.rows)
-            found = f"{same:,} keep their class; probabilities differ by at most {self.largest:.1g}"
-        return f"{self.rows:,} {self.name}: {found}"
+            return f"{rows}: predictions differ by at most {largest} of the labels' spread"
+        same = f"{self.same_class.sum():,} keep their class"
+        return f"{rows}: {same}; probabilities differ by at most {largest}"
 
 
 def compare(folder: Path, samples: Sequence[Sample], task: Task) -> list[Agreement]:

@@ -15,7 +15,7 @@ import torch
 from dakit.data.columns import Columns
 from dakit.data.raw import RawData
 from dakit.export import graph, int8, runtime
-from dakit.export.checking import ROUNDING, Agreement, Sample, compare
+from dakit.export.checking import Agreement, Sample, compare
 from dakit.export.native import add_native
 from dakit.export.standalone import standalone
 from dakit.interfaces.export import Exportable, Script, part_name
@@ -29,13 +29,13 @@ log = logging.getLogger(__name__)
 _IN_FLOAT32 = {"precision": "float32"}
 _DRAFT = ".draft"
 _DISTRIBUTIONS = {"PIL": "pillow", "sklearn": "scikit-learn"}
-_INT8_SAME_CLASS, _INT8_MEAN_DIFFERENCE = 0.99, 0.05
+_INT8_SAME_CLASS = 0.99
 
 
 def export_model(
     model: Model, out: Path, columns: Columns, in_int8: bool = False, check: RawData | None = None
 ) -> None:
-    """`model` is on the CPU. `columns` are the names that its run was given for each role."""
+    """`model` is on the CPU, and may be changed. `columns` are its run's names for each role."""
     if not model.knows_columns:
         raise UserError("This run does not know its columns, so it cannot be exported. Retrain it.")
     with _new_folder(out) as draft, isolated("cpu"):
@@ -121,7 +121,7 @@ def _inputs_by_row(encoder: Exportable, sample: Sample) -> list[Mapping[str, np.
 
 def _require_rounding_only(agreements: Sequence[Agreement]) -> None:
     for agreement in agreements:
-        if not agreement.largest < ROUNDING:
+        if not agreement.within_rounding:
             raise UserError(
                 f"The export does not predict as the model does, so it is not kept. Of {agreement}."
             )
@@ -130,9 +130,9 @@ def _require_rounding_only(agreements: Sequence[Agreement]) -> None:
 def _require_close(agreements: Sequence[Agreement]) -> None:
     """Many synthetic rows are close calls, so only the user's must keep their classes."""
     for number, agreement in enumerate(agreements):
-        changed = number and agreement.same_class is not None
-        changed = changed and (agreement.same_class or 0) < _INT8_SAME_CLASS
-        if changed or not agreement.mean < _INT8_MEAN_DIFFERENCE:
+        same = agreement.same_class
+        changed = number > 0 and same is not None and same.mean() < _INT8_SAME_CLASS
+        if changed or not agreement.close_on_average:
             raise UserError(
                 f"int8 changes this model too much, so it is not kept. Of {agreement}.\n"
                 "Export it without int8."

@@ -107,7 +107,9 @@ class _Writer:
     ) -> None:
         weight = node.inputs[1].const_value.numpy()
         smooth = weight * smoothing[:, None]
-        steps = abs(smooth).max(0) / _LEVELS + _TINY
+        # Processors without VNNI add neighbouring products in 16 bits, which hold 255 x 128.
+        sizes = np.concatenate([abs(smooth), abs(smooth[1:] + smooth[:-1])])
+        steps = sizes.max(0) / _LEVELS + _TINY
         rounded = np.round(smooth / steps)
         bias, result = mean @ (weight - rounded * steps / smoothing[:, None]), node.outputs[0]
         # The layer's own bias joins the correction, which saves a pass over the result.

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dakit.export.checking import ROUNDING, Agreement, Sample
+from dakit.export.checking import Agreement, Sample
 from dakit.export.graph import Tail
 from dakit.interfaces.export import NativeFormat, part_name
 from dakit.training.model import Model
@@ -59,7 +59,7 @@ def _as_one_layer(model: Model, sample: Sample) -> nn.Linear:
     noise = torch.randn(_TRIALS, len(centre), generator=random) * seen.std(0)
     trials = torch.cat([seen, centre + noise * torch.linspace(0, 10, _TRIALS)[:, None]])
     found = layer(trials).softmax(1) if classes else layer(trials)
-    if not Agreement.of("", outputs(trials).numpy(), found.numpy(), model.task).largest < ROUNDING:
+    if not Agreement.of("", outputs(trials).numpy(), found.numpy(), model.task).within_rounding:
         parts = [p for n in networks for p in (*n.transforms, *n.heads, *n.calibrations)]
         names = ", ".join(dict.fromkeys(map(part_name, parts)))
         blend = ", in a blend" * (sum(len(network.heads) for network in networks) > 1)
@@ -73,5 +73,5 @@ def _check(native: NativeFormat, model: Model, sample: Sample, folder: Path) -> 
     if (kept := ~np.isnan(found).any(1)).any():
         expected = sample.expected[: len(rows)]
         agreement = Agreement.of(sample.name, expected[kept], found[kept], model.task)
-        if not agreement.largest < ROUNDING:
+        if not agreement.within_rounding:
             raise UserError(f"they would not predict as the model does. Of {agreement}.")

@@ -113,6 +113,10 @@ class PretrainedEncoder(Encoder):
             self.freeze(share)
         super()._load_from_state_dict(saved, prefix, *others)
 
+    def use_plain_attention(self) -> None:
+        """For an export: torch's fused attention becomes more ONNX operators, and slower ones."""
+        self.model.set_attn_implementation("eager")
+
     @property
     def being_adapted(self) -> bool:
         """Whether a method such as AdaBN or TENT is changing the frozen normalisation layers."""

@@ -84,7 +84,7 @@ class Encoder(Component, nn.Module, ABC):
         return batch
 
     def exportable(self, preprocessor: Any, kind: str) -> Exportable:
-        """The trained encoder in a form for `dakit export`, for rows of this kind."""
+        """A form for `dakit export`, for rows of this kind. It is asked of a copy of the model."""
         advice = "Train with an encoder that can, or serve this run with dakit itself."
         raise cannot_export("encoder", self, advice)
 

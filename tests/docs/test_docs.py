@@ -14,7 +14,7 @@ BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re
 
 
 PAGES = [page.stem for page in sorted(ROOT.glob("docs/*.md")) if "```bash" in page.read_text()]
-SLOW = {"index", "comparing", "scaling"}
+SLOW = {"export", "index", "comparing", "scaling"}
 
 
 @pytest.mark.parametrize(
@@ -26,6 +26,7 @@ def test_a_page_works_from_top_to_bottom(python, page):
     aliases = "".join(
         f'{name}() {{ "{python}" -m {name} "$@"; }}\n' for name in ("dakit", "pip", "pytest")
     )
+    aliases += f'python() {{ "{python}" "$@"; }}\n'
     aliases += f'torchrun() {{ "{python}" -m torch.distributed.run "$@"; }}\n'
     # pip reads this variable as the value of build isolation, so 0 turns it off.
     offline = os.environ | {"PIP_NO_BUILD_ISOLATION": "0", "PIP_NO_INDEX": "1"}

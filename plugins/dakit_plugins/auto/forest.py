@@ -6,11 +6,12 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from pydantic import Field, PositiveFloat, PositiveInt
-from torch import Tensor
+from torch import Tensor, nn
 
 import dakit
 from dakit import Share
 from dakit_plugins.auto.arrays import as_array, as_tensor
+from dakit_plugins.auto.exporting import UnrolledForest
 
 _ROWS_A_WALK = 2048
 
@@ -81,6 +82,9 @@ class Forest(dakit.FittedHead):
     def forward(self, features: Tensor) -> Tensor:
         means = torch.cat([self._walk(rows) for rows in features.split(_ROWS_A_WALK)])
         return means.log() if means.shape[1] > 1 else means
+
+    def exportable(self) -> nn.Module:
+        return UnrolledForest(self)
 
     def shares(self, features: dakit.Features) -> Tensor:
         totals = features.labels.bincount(self._row_weights(features), features.classes)

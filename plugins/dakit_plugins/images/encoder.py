@@ -114,6 +114,7 @@ class Backbone(PretrainedEncoder):
         return dakit.Encoding(self.cached_features(batch, digests, self._frozen_features))
 
     def exportable(self, preprocessor: ImagePaths, kind: str) -> dakit.Exportable:
+        self.use_plain_attention()
         return dakit.Exportable(_OnPixels(self), dakit.Script(pixel_batches, {"size": self.size}))
 
     @torch.no_grad()

@@ -143,6 +143,7 @@ class Transformer(PretrainedEncoder, dakit.TokenEncoder):
         return self.with_pieces(batch, pieces)
 
     def exportable(self, preprocessor: Pieces, kind: str) -> dakit.Exportable:
+        self.use_plain_attention()
         return exportable(self.model, preprocessor, kind)
 
     @staticmethod

@@ -24,6 +24,11 @@ from dakit_plugins.pretrained.pieces import Pieces
 
 _SMALL = 1e-4
 _NEGLIGIBLE = 1e-12
+_USUAL_HEAD = ("classifier.dense", "classifier.out_proj")
+_HEADS = {
+    "bert": ("bert.pooler.dense", "classifier"),
+    "distilbert": ("pre_classifier", "classifier"),
+}
 # The slope of f(x) - f(-x) at zero, for the activation of each family's hidden layer.
 _TANH_SLOPE, _SLOPES = 2, {"distilbert": 1, "electra": 1}
 
@@ -101,7 +106,7 @@ class Pipeline(dakit.NativeFormat):
             blocks = blocks_of(classifier.base_model)
             _take_mean(blocks[-2], blocks[-1], carried)
             carried = torch.eye(len(carried))
-        *_, hidden, output = (m for m in classifier.modules() if isinstance(m, nn.Linear))
+        hidden, output = map(classifier.get_submodule, _HEADS.get(config.model_type, _USUAL_HEAD))
         _set(hidden, carried)
         _set(output, signs.T / scale / _SLOPES.get(config.model_type, _TANH_SLOPE))
         output.bias.copy_(layer.bias)

@@ -69,6 +69,19 @@ def test_a_table_exports_from_its_raw_columns_and_names_no_row_or_path(files, da
     assert Path("out/requirements.txt").read_text().split() == ["numpy", "onnxruntime"]
 
 
+@slow
+@pytest.mark.parametrize("labels", ["numbers", "classes"])
+def test_autos_forest_exports(files, dakit, labels):
+    for seed, name in enumerate(("a.csv", "b.csv")):
+        table = houses(60, seed).drop(columns="remark")
+        if labels == "classes":
+            table["label"] = np.where(table["label"] > 1e6 + 700, "dear", "cheap")
+        table.to_csv(name, index=False)
+    dakit("train auto-small --source a.csv --target b.csv --out run")
+    dakit("export run --out out")
+    same_as_predict(dakit, "b.csv", tolerance=0.01 if labels == "numbers" else 1e-4)
+
+
 def test_a_text_model_loads_in_a_pipeline_and_in_int8(files, dakit, served):
     from transformers import pipeline
 
@@ -98,6 +111,8 @@ def test_a_text_model_loads_in_a_pipeline_and_in_int8(files, dakit, served):
         ("roberta", "task=regression", None),
         ("distilbert", "", None),
         ("electra", "encoder.tuned=false", None),
+        ("xlm-roberta", "", None),
+        ("camembert", "", None),
         ("bert", "encoder.pooling=max", "max pooling"),
         ("mpnet", "", "mpnet model"),
         ("bert", f"stages=[{{}}] head=mlp {BRIEFLY}", "(mlp) is not one linear layer"),
@@ -188,7 +203,8 @@ def test_a_module_given_in_python_exports(tmp_path, served):
         served(tmp_path).predict(rows[:, :2])
 
 
-@pytest.mark.parametrize("name", ["dann", pytest.param("auto-small", marks=slow)])
+@slow
+@pytest.mark.parametrize("name", ["dann", "auto-small"])
 def test_a_run_of_format_1_exports(files, dakit, name):
     assert "Checked on" in dakit("export", SAVED / f"format-1-{name}", "--out", "out").err
 
@@ -235,7 +251,7 @@ def test_a_strangers_encoder_exports(train_vowels, dakit):
     [
         ("encoder.script_scale=1.5", "does not predict as the model does"),
         pytest.param("encoder.script_uses_torch=true", "import of torch", marks=slow),
-        ("head=branching", "The head branching cannot be exported"),
+        pytest.param("head=branching", "The head branching cannot be exported", marks=slow),
         pytest.param("head=fixed-rows", "The head fixed-rows cannot be exported", marks=slow),
     ],
 )
