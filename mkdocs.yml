@@ -3,8 +3,20 @@ site_description: Plugin-based domain adaptation on PyTorch
 theme: {name: readthedocs, highlightjs: false}
 validation: {omitted_files: warn, anchors: warn, unrecognized_links: warn}
 markdown_extensions: [attr_list, pymdownx.superfences]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options: {docstring_style: numpy, show_root_heading: true, show_root_full_path: false,
+            show_source: false, show_bases: false, heading_level: 3, members_order: source,
+            docstring_options: {warn_missing_types: false, warn_unknown_params: false}}
 nav:
   - Start: index.md
+  - Understand:
+      - domain-shift.md
+      - choosing.md
+      - glossary.md
   - Use:
       - runs.md
       - Assess, pick and adapt: assessing.md
@@ -24,6 +36,7 @@ nav:
       - test-a-loss.md
   - Reference:
       - recipes.md
+      - api.md
       - components.md
       - results.md
       - performance.md
