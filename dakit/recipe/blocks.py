@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -61,8 +62,8 @@ _Loader.add_implicit_resolver(
 class _Builder:
     """Expands aliases as it goes, so that the limits hold for what the text stands for."""
 
-    def __init__(self, text: str, name: str) -> None:
-        self.loader, self.name, self.values = _Loader(text), name, 0
+    def __init__(self, name: str) -> None:
+        self.loader, self.name, self.values = _Loader(""), name, 0
 
     def origin(self, node: yaml.Node) -> str:
         return f"{self.name}, line {node.start_mark.line + 1}"
@@ -111,12 +112,17 @@ def _steps(key: str, path: tuple[str, ...]) -> list[str]:
     return [key] if path and path[-1] in _LABEL_MAPS else key.split(".")
 
 
+@lru_cache(maxsize=32)
+def _composed(text: str) -> yaml.Node | None:
+    """Kept, since one fit resolves its recipe several times and PyYAML is slow."""
+    return yaml.compose(text, _Loader)
+
+
 def parse(text: str, name: str, key: str = "") -> Any:
     """`key` is where in a recipe the value will stand, if it is not a whole one."""
     try:
-        builder = _Builder(text, name)
-        node = builder.loader.get_single_node()
-        return None if node is None else builder.build(node, path=tuple(key.split(".")))
+        node = _composed(text)
+        return None if node is None else _Builder(name).build(node, path=tuple(key.split(".")))
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise UserError(f"{name}{line}: this is not valid YAML: {error.problem}") from error
