@@ -14,7 +14,8 @@ demo: $(READY)
 	rm -rf runs/demo
 	$(BIN)/dakit train difd --source examples/demo/cafes.csv --target examples/demo/phones.csv \
 		--out runs/demo encoder.vectors=random encoder.tune_vectors=true train.epochs=40
-	head -n 9 runs/demo/target_predictions.csv
+	head -n 5 runs/demo/target_predictions.csv
+	$(BIN)/dakit report runs/demo
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -41,7 +42,7 @@ test-lowest: $(READY)
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip compile --quiet --resolution lowest-direct --only-binary :all: --all-extras pyproject.toml -o build/lowest.txt
 	$(PYTHON) -m venv --clear build/lowest
-	$(BIN)/python -m pip --python build/lowest/bin/python install --quiet -c constraints.txt -c build/lowest.txt -e ".[cluster,formats,tensorboard,testing]" --group dev
+	$(BIN)/python -m pip --python build/lowest/bin/python install --quiet -c constraints.txt -c build/lowest.txt -e ".[cluster,export,formats,tensorboard,testing]" --group dev
 	build/lowest/bin/pytest -m "not slow"
 
 BENCHMARKS ?= epoch fit direct images mmd predict overhead fine_tuning parts scale

@@ -130,6 +130,6 @@ class Corpus:
     training: Sequence[Rows]
     """The rows that training sees: the source's and then, if the recipe adapts, the target's."""
     others: Sequence[Rows] = ()
-    """Rows that will be predicted. Look their words up, and learn nothing from them."""
+    """The validation rows, then any target. Look their words up, and learn nothing from them."""
     background: Sequence[Rows] = ()
     """The recipe's `data.corpus`: texts from which to learn in place of `training`."""

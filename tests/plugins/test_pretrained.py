@@ -287,6 +287,9 @@ def test_a_model_that_cannot_read_the_texts_is_refused_or_replaced(tmp_path, tar
     assert reopened(encoder, pieces, Transformer(bert))[0].width == 8
     assert set_up(Transformer(bert, multilingual=other))[0].width == 16
     assert len(encoder.identity()) == 2
+    source_only = Transformer(bert, multilingual=other).preprocessor()
+    source_only.fit(dakit.Corpus([ENGLISH], [ENGLISH, target]))
+    assert source_only.name == other
 
 
 def test_a_vocabulary_of_letters_may_spell_out_every_word(bert):

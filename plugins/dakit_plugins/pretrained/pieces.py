@@ -93,15 +93,16 @@ class Pieces(dakit.Preprocessor):
 
         checkpoint, limit = self.options.checkpoint, self.options.max_unreadable
         tokenizer, shares = read_by(checkpoint)
-        if max(shares) > limit / 2 and (fallback := self.options.multilingual):
-            domain = ("source", "target")[np.argmax(shares)]
+        # A source-only recipe's target counts too, so that it gets its adapted twin's model.
+        both = shares if len(shares) > 1 else shares + _unreadable(tokenizer, corpus.others[1:2])
+        if max(both) > limit / 2 and (fallback := self.options.multilingual):
+            domain = ("source", "target")[np.argmax(both)]
             self._decisions.append(
-                f"{checkpoint.name} cannot read {max(shares):.0%} of the {domain}'s texts, "
+                f"{checkpoint.name} cannot read {max(both):.0%} of the {domain}'s texts, "
                 f"so {fallback.name} is used."
             )
             checkpoint, (tokenizer, shares) = fallback, read_by(fallback)
         refuse_unreadable(checkpoint.name, shares, limit)
-        # Rows that are only predicted must not decide the model.
         shares += _unreadable(tokenizer, corpus.others)
         if max(shares) > limit / 2:
             self._decisions.append(

@@ -1,10 +1,12 @@
 description: Logistic or ridge regression on frozen features, the baseline of the direct fits
 stages: [logistic, temperature]
 when:
-  aspects:
-    encoder: {type: transformer, frozen: 1}
-  documents:
-    encoder: {type: transformer, frozen: 1}
+  aspects: &texts
+    encoder:
+      type: transformer
+      multilingual: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+      frozen: 1
+  documents: *texts
   features:
     encoder: {type: scaled-features}
   images:
