@@ -20,6 +20,8 @@ _NEAR = 0.15
 _MOST_GAIN = 0.1
 # Around a number, the margin is a share of the error, and so many times that around an accuracy.
 _RELATIVE = 3.0
+# Around a share it is so many times that, over the root of the number of classes.
+_SHARE_REACH = 2.1
 _MAE_OF_NORMAL = (2 / np.pi) ** 0.5
 
 
@@ -28,7 +30,7 @@ class Estimates:
     scores: Mapping[str, Estimate]
     """`accuracy`; or `rmse`, `mae` and the labels' `mean`."""
     shares: Mapping[str, Estimate]
-    constant: float
+    constant: Estimate
     """The accuracy or RMSE of the best constant prediction."""
     labelled_rows: int = 0
 
@@ -63,11 +65,12 @@ def _classes(
     accuracy = min(float(accuracies.mean()), known + _MOST_GAIN)
     accuracy += nearness * (known - accuracy)
     half += margin.per_disagreement * float(accuracies.std(correction=0))
-    opined = torch.cat([opinions.each.mean(1), predictions.mean(0)[None]]).quantile(0.5, 0) + 1e-9
+    counted = predictions.mean(0)
+    opined = counted + torch.cat([opinions.each.mean(1), counted[None]]).quantile(0.5, 0)
     shares = (opined / opined.sum()).tolist()
-    share_half = half * (2 / len(classes)) ** 0.5
+    share_half = half * _SHARE_REACH / len(classes) ** 0.5
     ranges = {name: _around(x, share_half) for name, x in zip(classes, shares, strict=True)}
-    return Estimates({"accuracy": _around(accuracy, half)}, ranges, max(shares))
+    return Estimates({"accuracy": _around(accuracy, half)}, ranges, max(ranges.values()))
 
 
 def _around(share: float, half: float) -> Estimate:
@@ -85,7 +88,7 @@ def _numbers(
     errors = {"rmse": rmse, "mae": _MAE_OF_NORMAL * rmse if mae is None else mae}
     scores = {name: Estimate(x, x / (1 + half), x * (1 + half)) for name, x in errors.items()}
     scores["mean"] = Estimate(mean, mean - half * rmse, mean + half * rmse)
-    return Estimates(scores, {}, validation["majority_rmse"])
+    return Estimates(scores, {}, Estimate(*[validation["majority_rmse"]] * 3))
 
 
 def with_labels(
@@ -120,7 +123,7 @@ def with_labels(
     accuracy = survey.share(truth.gather(1, chosen)[:, 0].numpy(), guesses)
     shares = _summing_to(float(survey.weights @ truth.sum(1).numpy()), survey, columns)
     named = dict(zip(task.classes, shares, strict=True))
-    return Estimates({"accuracy": accuracy}, named, max(x.estimate for x in shares), len(truth))
+    return Estimates({"accuracy": accuracy}, named, max(shares), len(truth))
 
 
 def _truth(labels: Sequence[str], task: Task) -> Tensor:
@@ -145,4 +148,5 @@ def _measured_numbers(survey: Survey, truth: Any, guesses: Guesses, outputs: Any
     rmse = Estimate(*(x**0.5 for x in survey.size((truth - outputs) ** 2)))
     mae, mean = survey.size(abs(truth - outputs)), survey.mean(truth, guesses)
     constant = float(survey.weights @ (truth - mean.estimate) ** 2) ** 0.5
-    return Estimates({"rmse": rmse, "mae": mae, "mean": mean}, {}, constant, len(truth))
+    scores = {"rmse": rmse, "mae": mae, "mean": mean}
+    return Estimates(scores, {}, Estimate(constant, constant, constant), len(truth))

@@ -57,9 +57,6 @@ class FeatureSpace:
             sizes = (summary.counts * count / rows).round().long().clamp_min(_FEWEST_A_GROUP)
             groups = torch.repeat_interleave(sizes)[torch.randperm(int(sizes.sum()))]
             features = summary.draw(groups)
-            # The groups' means are known, so chance need not blur them.
-            means = torch.zeros_like(summary.means).index_add_(0, groups, features) / sizes[:, None]
-            features += (summary.means - means)[groups]
             return feature_batch(features, False).to(model.device), labels[groups].to(model.device)
 
         source, validation = synthetic(min(rows, _MOST_ROWS)), synthetic(_VALIDATION_ROWS)

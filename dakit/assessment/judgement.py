@@ -38,16 +38,15 @@ class Assessment:
 def lead_sign(estimates: Estimates) -> Sign:
     """Whether the model beats the best constant prediction, over the whole of its range."""
     constant, measured = estimates.constant, bool(estimates.labelled_rows)
-    if "accuracy" in estimates.scores:
-        _, worst, best = (x - constant for x in estimates.scores["accuracy"])
-        rival, text = "the majority class", f"Always predicting it gets about {constant:.0%} right."
+    if accuracy := estimates.scores.get("accuracy"):
+        worst, best = accuracy.low - constant.high, accuracy.high - constant.estimate
+        rival = "the majority class"
+        text = f"Always predicting that gets {constant.low:.0%} to {constant.high:.0%} right."
     else:
-        _, best, worst = (constant - x for x in estimates.scores["rmse"])
-        where = "" if measured else " on the source"
-        rival, text = (
-            "a constant",
-            f"The mean has an RMSE of about {_number(constant, constant)}{where}.",
-        )
+        rmse, spread = estimates.scores["rmse"], _number(constant.estimate, constant.estimate)
+        worst, best = constant.low - rmse.high, constant.estimate - rmse.low
+        rival = "a constant"
+        text = f"The mean has an RMSE of about {spread}{'' if measured else ' on the source'}."
     if worst > 0:
         return Sign("good", f"It beats {rival}", text)
     if measured and best <= 0:

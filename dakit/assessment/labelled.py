@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -28,13 +29,19 @@ ROW, CHANCE, LABEL = "pick_row", "pick_chance", "label"
 """The columns that `pick` adds."""
 
 
-def read_labelled(data: str, columns: Columns, format: str | None = None) -> RawData:
-    """In a file from `pick` the labels are under `label`, whatever the source called its own."""
-    # Such a file is CSV, so a format that was given for the other data does not hold for it.
-    raw = read_raw(data, columns, None if data.lower().endswith(".csv") else format)
+def read_input(data: str, columns: Columns, format: str | None = None) -> RawData:
+    """Reads any DATA. A file from `pick` is CSV with its labels under `label`, whatever is said."""
+    raw = read_raw(data, columns, None if format and _is_picked_csv(Path(data)) else format)
     if columns.label and CHANCE in raw.cells and LABEL in raw.cells:
         raw = read_raw(data, replace(columns, label=()))
     return without_pick_columns(raw)
+
+
+def _is_picked_csv(path: Path) -> bool:
+    if path.suffix.lower() != ".csv" or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return CHANCE.encode() in file.readline()
 
 
 def without_pick_columns(raw: RawData) -> RawData:

@@ -20,7 +20,10 @@ _STOPS_A_ROW = 2
 
 @dataclass(frozen=True)
 class Lottery:
-    """Systematic sampling along a path on which like rows lie together, so a draw is varied."""
+    """Pivotal sampling (Deville and Tillé 1998) along a path on which like rows lie together.
+
+    Neighbours on the path are seldom both drawn, so a draw is varied.
+    """
 
     path: Array
     chances: Array
@@ -38,9 +41,20 @@ class Lottery:
 
     def draw(self, random: np.random.Generator) -> Array:
         """In a random order, so that the first few rows are a fair draw too."""
-        ends = self.chances[self.path].cumsum()
-        points = np.arange(round(ends[-1])) + random.uniform(1e-9, 1 - 1e-9)
-        return random.permutation(self.path[ends.searchsorted(points)])
+        drawn, holder, held = [], -1, 0.0
+        steps = self.path.tolist(), self.chances[self.path].tolist(), random.random(len(self.path))
+        for row, chance, luck in zip(*steps, strict=True):
+            # Two neighbours duel: one takes as much of their joint chance as it can hold.
+            if (joint := held + chance) < 1:
+                holder, held = row if luck * joint < chance else holder, joint
+            elif chance >= 1 or luck * (2 - joint) >= 1 - chance:
+                drawn.append(row)
+                held = joint - 1
+            else:
+                drawn.append(holder)
+                holder, held = row, joint - 1
+        # Rounding may leave the last chance just short of 1.
+        return random.permutation(drawn + [holder] * (held > 0.5))
 
 
 def _interest(opinions: Opinions) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from dakit.evaluation.distance import sample_ids
 from dakit.interfaces.rows import Rows
 
-_MOST_ROWS, _MOST_CHARACTERS, _SHOWN = 2000, 2000, 8
+_MOST_ROWS, _MOST_CHARACTERS, _SHOWN = 2000, 2000, 6
 _WORD = re.compile(r"[^\W\d_]{2,30}")
 _FEWEST_ROWS = 5
 # In standard errors. Among thousands of words, chance alone gives 3.

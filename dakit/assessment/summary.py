@@ -42,7 +42,8 @@ def summarise(
     factors, variances = _covariance(features[rows] - means[groups[rows]], features.shape[1])
     weight, bias = _discriminant(means, factors, variances)
     values = torch.empty(0, dtype=torch.float64) if values is None else values
-    summary = SourceSummary(counts, means, factors, variances, values, weight, bias, torch.ones(()))
+    moments = counts, means, factors, variances, _levels(features[rows])
+    summary = SourceSummary(*moments, values, weight, bias, threshold=torch.ones(()))
     return _calibrated(summary, *validation)
 
 
@@ -66,6 +67,16 @@ def _covariance(residuals: Tensor, width: int) -> tuple[Tensor, Tensor]:
     axes, along = principal_axes(residuals, rank)
     factors = (axes * along.sqrt()).T
     return factors, (residuals.square().mean(0) - factors.square().sum(0)).clamp_min(0)
+
+
+def _levels(features: Tensor) -> Tensor:
+    if len(features) < _FEWEST_ROWS:
+        return torch.full((2, features.shape[1]), torch.nan)
+    ends = torch.stack(features.aminmax(dim=0))
+    low, high = ((features == end).sum(0) for end in ends)
+    return ends.where(
+        (low + high >= len(features)) & (low.minimum(high) >= _FEWEST_ROWS), torch.nan
+    )
 
 
 def _discriminant(means: Tensor, factors: Tensor, variances: Tensor) -> tuple[Tensor, Tensor]:

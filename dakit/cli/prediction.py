@@ -35,6 +35,7 @@ def predict(
     plugin: Plugins = None,
 ) -> None:
     """Write CSV with one row for each row of DATA, in order."""
+    from dakit.assessment.labelled import without_pick_columns
     from dakit.data.loading import read_chunks
     from dakit.evaluation.predictions import ChunkSpool
     from dakit.runs.opened import OpenedRun
@@ -47,7 +48,7 @@ def predict(
     for raw in read_chunks(data, opened.columns, format):
         if out and not spool.chunks:
             check_predictions_file(out, raw.paths, opened.file_digests)
-        spool.add(read_domain(model, raw))
+        spool.add(read_domain(model, without_pick_columns(raw)))
     given.check_found(spool.columns, model.modality.roles)
     with _output(out) as write, progress(bar=bool(out)) as show:
         show("predicting", 0, spool.rows or 1)
@@ -92,7 +93,7 @@ def evaluate(
     plugin: Plugins = None,
 ) -> None:
     """Score a run on the labelled rows of DATA."""
-    from dakit.assessment.labelled import read_labelled
+    from dakit.assessment.labelled import read_input
     from dakit.evaluation.labelling import check_scorable, target_labels
     from dakit.evaluation.metrics import collapsed_to, score, score_table
     from dakit.runs.concluding import unseen_labels
@@ -102,7 +103,7 @@ def evaluate(
 
     given = options.columns(text_column, label_column, aspect_column, image_column)
     model = (opened := OpenedRun.of(run, given, device)).model
-    raw = read_labelled(data, opened.columns, format)
+    raw = read_input(data, opened.columns, format)
     given.check_found(raw.cells.columns, model.modality.roles)
     domain = target_labels(read_domain(model, raw), model.architecture.data, model.task, labels)
     errors(domain.summary(labels))

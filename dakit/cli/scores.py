@@ -8,8 +8,6 @@ from dakit.cli.console import results, table
 from dakit.evaluation.metrics import score_table, scored_blocks
 from dakit.evaluation.verdict import COLLAPSED, HEADLINES, VERDICTS, recorded_signs, worst_level
 
-_NAMES = 6
-
 
 def print_assessment(metrics: Mapping[str, Any]) -> None:
     """The verdict with each sign that speaks against the run, then any estimates."""
@@ -37,7 +35,7 @@ def print_run(
         words = ("Commoner", "Rarer") if kind == "words" else ("Higher", "Lower")
         for word, higher in zip(words, (True, False), strict=True):
             if names := [x["name"][:40] for x in entries if (x["target"] > x["source"]) == higher]:
-                results(f"{word} in the target: {', '.join(names[:_NAMES])}.")
+                results(f"{word} in the target: {', '.join(names)}.")
     if "assessment" in metrics:
         results()
     table(score_table(scored_blocks(metrics)))

@@ -41,9 +41,8 @@ def train(
     plugin: Plugins = None,
 ) -> None:
     """Train a recipe, predict the target, and save the run."""
-    from dakit.assessment.labelled import read_labelled
+    from dakit.assessment.labelled import read_input
     from dakit.cli.scores import print_run
-    from dakit.data.loading import read_raw
     from dakit.recipe.resolve import locate, parse_overrides
     from dakit.runs.folder import FINDINGS, MANIFEST, RunFolder
     from dakit.runs.planning import RecipeFile, plan_job
@@ -58,11 +57,11 @@ def train(
     else:
         log_to_console(logging.ERROR)
     columns = options.columns(text_column, label_column, aspect_column, image_column)
-    sources = [read_raw(data, columns, format) for data in source]
+    sources = [read_input(data, columns, format) for data in source]
     target_data, validation_data = (
-        None if data is None else read_raw(data, columns, format) for data in (target, validation)
+        None if data is None else read_input(data, columns, format) for data in (target, validation)
     )
-    known = [read_labelled(data, columns, format) for data in labelled or ()]
+    known = [read_input(data, columns, format) for data in labelled or ()]
     job = plan_job(file, sources, target_data, validation_data, columns, known)
     if not first:
         run_worker(job)

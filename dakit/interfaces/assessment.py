@@ -25,6 +25,8 @@ class SourceSummary:
     factors: Tensor
     """[rank, width]. The covariance is `factors.T @ factors + variances.diag()`."""
     variances: Tensor
+    levels: Tensor
+    """[2, width]: the lower and higher value of each column that has no third; else NaN."""
     values: Tensor
     """[groups]: each band's mean label. It is empty if the groups are classes."""
     weight: Tensor
@@ -58,9 +60,20 @@ class SourceSummary:
         return float((gap - 1 / len(features) - 1 / self.counts.sum()).clamp_min(0).sqrt())
 
     def draw(self, groups: Tensor) -> Tensor:
-        """Synthetic features of these groups, from torch's generator."""
+        """Synthetic features of these groups, from torch's generator.
+
+        A column of two values keeps to them, as the columns of a category must.
+        """
         noise = torch.randn(len(groups), len(self.factors)) @ self.factors
-        return self.means[groups] + noise + torch.randn_like(noise) * self.variances.sqrt()
+        noise += torch.randn_like(noise) * self.variances.sqrt()
+        # The groups' means are known, so chance need not blur them.
+        sums, sizes = torch.zeros_like(self.means).index_add_(0, groups, noise), groups.bincount()
+        noise -= sums[groups] / sizes[groups, None]
+        rows, two = self.means[groups] + noise, self.levels[0].isfinite()
+        low, high = self.levels[:, two]
+        ranks = torch.special.ndtr(-noise / noise.std(0, correction=0).clamp_min(1e-12))[:, two]
+        rows[:, two] = high.where(ranks * (high - low) < self.means[groups][:, two] - low, low)
+        return rows
 
 
 @dataclass(frozen=True)

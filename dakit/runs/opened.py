@@ -7,10 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from dakit.assessment.labelled import LabelledRows, read_labelled, without_pick_columns
+from dakit.assessment.labelled import LabelledRows, read_input
 from dakit.data.columns import Columns
 from dakit.data.domain import Domain
-from dakit.data.loading import read_raw
 from dakit.data.raw import RawData
 from dakit.runs.folder import MANIFEST, RunFolder
 from dakit.runs.run import Run, read_records
@@ -56,8 +55,7 @@ class OpenedRun:
         return Run.of(self.model, self.records, self.folder.path)
 
     def read(self, data: str, labelled: Sequence[str] = (), format: str | None = None) -> Inputs:
-        raw = without_pick_columns(read_raw(data, self.columns, format))
-        others = [read_labelled(each, self.columns, format) for each in labelled]
+        raw, *others = (read_input(each, self.columns, format) for each in (data, *labelled))
         present = [name for each in (raw, *others) for name in each.cells.columns]
         self.given.check_found(present, self.model.modality.roles)
         domain, *domains = (read_domain(self.model, each) for each in (raw, *others))

@@ -6,7 +6,7 @@ assessors:
   - {type: clusters, start: model, anchor: 0, rounds: 6}
 with_labels: [refit-from-labels]
 with_new_target: [affine-heads, {type: choose, candidates: {mixture: [target-mixture]}}]
-margin: {least: 0.04, per_shift: 0.1, per_disagreement: 0.5, hidden_shift: 0.3}
+margin: {least: 0.05, per_shift: 0.1, per_disagreement: 0.35, hidden_shift: 0.3}
 coverage: 0.9
 when:
   regression:

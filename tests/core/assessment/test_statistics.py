@@ -78,6 +78,14 @@ def test_a_left_out_correction_is_that_of_the_other_rows():
     assert left_out[0].tolist() == pytest.approx(without_first[0].tolist())
 
 
+def test_synthetic_rows_keep_a_column_of_two_values_and_its_shares():
+    features, labels = clusters(3000)
+    features[:, 0], features[:, 1] = 2.0 * (features[:, 0] > 2) - 0.5, 0.3
+    drawn = summary_of(features, labels).draw(labels)
+    assert drawn[:, :2].unique(dim=0).equal(features[:, :2].unique(dim=0))
+    assert torch.allclose(*(x[labels == 0, 0].mean() for x in (drawn, features)), atol=0.1)
+
+
 def test_synthetic_rows_have_the_source_s_means_and_covariance():
     features, labels = clusters(3000)
     features = features @ torch.randn(5, 5)
