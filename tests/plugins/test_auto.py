@@ -79,7 +79,7 @@ def test_a_confident_model_is_left_alone_whatever_clusters_the_target_has():
     target[-120:, 2:] += 3
     plain, adapted = (trained(stages, source, target) for stages in ([HEAD], ADAPTED))
     np.testing.assert_array_equal(adapted.predict_proba(target), plain.predict_proba(target))
-    assert "as confident there as on the source" in notes(adapted)
+    assert "loses too little confidence" in notes(adapted)
 
 
 def test_an_adapted_model_reloads_and_predicts_the_same(tmp_path):
@@ -127,19 +127,20 @@ def test_the_mixture_needs_a_fitted_head():
 
 
 @pytest.mark.parametrize(
-    ("sizes", "shift", "margin", "chosen"),
+    ("sizes", "shift", "handicap", "chosen"),
     [
         ((200, 200), 0.45, 0, "centred"),
         ((200, 200), 0.45, 1, "no adaptation"),
         ((360, 40), 0, 0, "no adaptation"),
     ],
 )
-def test_choose_keeps_a_candidate_only_where_it_helps(sizes, shift, margin, chosen):
+def test_choose_keeps_a_candidate_only_where_it_helps(sizes, shift, handicap, chosen):
     source, (target, labels) = clusters([150, 150]), clusters(sizes, shift, seed=1)
-    choice = {"type": "choose", "candidates": {"centred": ["centre", HEAD]}, "margin": margin}
+    choice = {"type": "choose", "candidates": {"centred": ["centre", HEAD]}}
+    choice["handicaps"] = {"centred": handicap}
     model = trained([HEAD, choice], source, target)
     assert notes(model).startswith(f"Chose {chosen}, since")
-    assert (model.score(target, labels) > 0.98) == (not margin)
+    assert (model.score(target, labels) > 0.98) == (not handicap)
 
 
 def test_no_candidate_takes_the_name_of_no_adaptation():
@@ -181,6 +182,18 @@ def test_the_forest_predicts_as_scikit_learn_does(classes):
         ours = ours.exp()[:, [0, 2]] - Forest().smoothing / classes
     expected = theirs.predict_proba(new_rows) if classes else theirs.predict(new_rows)[:, None]
     assert_close(ours, torch.tensor(expected).float())
+
+
+def test_no_leaf_holds_a_single_label():
+    rows, numbers = np.random.default_rng(0).normal(size=(2, 60, 3))
+    forest = fitted({"type": "forest", "trees": 5, "max_rows": 40}, rows, numbers[:, 0])
+    assert not np.isclose(forest.leaves.numpy(), numbers[:, 0], rtol=1e-6).any()
+
+
+def test_a_handicap_must_name_a_candidate():
+    choice = {"type": "choose", "candidates": {"centred": ["centre"]}, "handicaps": {"centered": 1}}
+    with pytest.raises(dakit.UserError, match="did you mean"):
+        shipped("linear", "features", stages=[choice])
 
 
 def test_the_stack_is_calibrated_where_its_head_is_far_too_timid():

@@ -17,39 +17,39 @@ NO_ADAPTATION = "no adaptation"
 class Choose(dakit.Stage):
     """Runs each of `candidates`, a named list of stages, and keeps what `selector` scores highest.
 
-    Leaving the model as it is always competes, as "no adaptation", and wins unless a candidate
-    beats it by over `margin`. The selector is `neighbour-agreement` by default.
+    Leaving the model as it is always competes, as "no adaptation", and wins a tie. `handicaps` are
+    taken off the scores of the candidates that they name, so that a risky one must lead clearly.
+    The selector is `neighbour-agreement` by default.
     """
 
     def __init__(
         self,
         candidates: Annotated[dict[str, list[dakit.Stage]], Field(min_length=1)],
         selector: dakit.Selector | None = None,
-        margin: NonNegativeFloat = 0.0,
+        handicaps: dict[str, NonNegativeFloat] | None = None,
     ) -> None:
         if NO_ADAPTATION in candidates:
             raise ValueError(f"`{NO_ADAPTATION}` always competes; rename or remove that candidate")
-        self.candidates, self.margin = candidates, margin
+        self.candidates, self.handicaps = candidates, handicaps or {}
+        for name in self.handicaps.keys() - candidates.keys():
+            raise ValueError(f"`{name}` has a handicap; {dakit.suggest(name, candidates)}")
         self.selector = selector or NeighbourAgreement()
         if self.selector.needs_peers:
             raise ValueError("candidates are scored alone, so the selector must need no peers")
-        self.uses_target, self.needs_classes = (
-            self.selector.uses_target,
-            self.selector.needs_classes,
-        )
+        self.uses_target = self.selector.uses_target
+        self.needs_classes = self.selector.needs_classes
 
     def run(self, state: dakit.State) -> dakit.State:
         state = replace(state, source_only=state.source_only or state.networks)
         outcomes = {name: run_all(stages, state) for name, stages in self.candidates.items()}
         changed = {name: each for name, each in outcomes.items() if each.networks != state.networks}
         if not changed:
-            reasons = [
-                note for each in outcomes.values() for note in each.notes[len(state.notes) :]
-            ]
+            first, *_ = outcomes.values()
+            reasons = first.notes[len(state.notes) :]
             return state.noting(" ".join([f"Chose {NO_ADAPTATION}.", *reasons]))
         changed = {NO_ADAPTATION: state} | changed
         scores = {name: self._score(each) for name, each in changed.items()}
-        best = max(scores, key=lambda name: scores[name] + self.margin * (name == NO_ADAPTATION))
+        best = max(scores, key=lambda name: scores[name] - self.handicaps.get(name, 0))
         return changed[best].noting(self._explanation(best, scores))
 
     @torch.no_grad()
@@ -64,11 +64,12 @@ class Choose(dakit.Stage):
 
     def _explanation(self, best: str, scores: dict[str, float]) -> str:
         measure = getattr(self.selector, "spec", {}).get("type", "neighbour-agreement")
-        others = ", ".join(
-            f"{score:.3f} for {name}" for name, score in scores.items() if name != best
-        )
-        lead = f" A candidate must lead by {self.margin:g}." if self.margin else ""
-        return f"Chose {best}, since its {measure} is {scores[best]:.3f}, against {others}.{lead}"
+        others = []
+        for name, score in scores.items():
+            handicap = f" (less {self.handicaps[name]:g})" if name in self.handicaps else ""
+            others += [f"{score:.3f}{handicap} for {name}"] * (name != best)
+        against = " and ".join(others)
+        return f"Chose {best}, since its {measure} is {scores[best]:.3f}, against {against}."
 
 
 def run_all(stages: Sequence[dakit.Stage], state: dakit.State) -> dakit.State:

@@ -20,10 +20,11 @@ class Forest(dakit.FittedHead):
     """Extremely randomised trees (Geurts et al. 2006), grown by scikit-learn.
 
     Random thresholds make the forest smooth, which stands a shift better than boosting does. A tree
-    sees up to `max_rows` rows and has up to `max_leaves` leaves of at least `min_leaf_rows`. A
-    split tries `split_columns` columns: by default the square root of the width for classes, and
-    for numbers all, or ten times that root if it is less. At `balance` 1, all classes count
-    equally. The logits are the log of the trees' mean class shares plus `smoothing` / classes.
+    sees up to `max_rows` rows and has up to `max_leaves` leaves. Each is the mean of at least
+    `min_leaf_rows` rows, so that the saved model shows no single row's label. A split tries
+    `split_columns` columns: by default the square root of the width for classes, and for numbers
+    all, or ten times that root if it is less. At `balance` 1, all classes count equally. The logits
+    are the log of the trees' mean class shares plus `smoothing` / classes.
     """
 
     columns: Tensor
@@ -37,7 +38,7 @@ class Forest(dakit.FittedHead):
     def __init__(
         self,
         trees: PositiveInt = 200,
-        min_leaf_rows: PositiveInt = 3,
+        min_leaf_rows: Annotated[int, Field(ge=3)] = 3,
         max_leaves: Annotated[int, Field(ge=2)] = 2048,
         max_rows: PositiveInt = 20_000,
         split_columns: PositiveInt | None = None,

@@ -35,6 +35,7 @@ class MixtureSolver:
     rounds: int
     steps: int
     target_share: float
+    whitening: float
     ridge: float
     prior_rows: float
 
@@ -63,8 +64,8 @@ class MixtureSolver:
 
     def _covariance(self, source: Array, target: Array) -> Array:
         covariance = source.T @ source
-        covariance *= (1 - self.target_share) / len(source)
-        covariance += target.T @ target * (self.target_share / len(target))
+        covariance *= (1 - self.whitening) / len(source)
+        covariance += target.T @ target * (self.whitening / len(target))
         covariance[np.diag_indices_from(covariance)] += self.ridge
         return covariance
 

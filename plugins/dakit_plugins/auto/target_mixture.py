@@ -10,12 +10,7 @@ from torch import Tensor
 
 import dakit
 from dakit import Share
-from dakit_plugins.auto.arrays import (
-    as_array,
-    as_tensor,
-    sample,
-    sample_by_class,
-)
+from dakit_plugins.auto.arrays import as_array, as_tensor, sample, sample_by_class
 from dakit_plugins.auto.mixture import MixtureSolver
 from dakit_plugins.auto.neighbours import agreement, nearest_neighbours
 from dakit_plugins.auto.stack import balanced_confidence
@@ -49,8 +44,9 @@ class TargetMixture(dakit.Stage):
 
     Each of `rounds` takes `steps` of EM on a Gaussian mixture of the class scores, and then moves
     each class's mean from the source's `target_share` of the way to that of its target rows; less
-    far if it has few beside `prior_rows`. Distances are those of both domains' covariance, with
-    `ridge` times the mean variance added.
+    far if it has few beside `prior_rows`. Distances are those of a covariance that is the target's
+    by the share `whitening` and else the source's, with `ridge` times the mean variance added. The
+    less `whitening`, the more the classes follow the target's largest clusters.
 
     The result is the head's logits and the mixture's, weighted 1 - w and w. w is a product of
     three terms, each between 0 and 1:
@@ -63,8 +59,8 @@ class TargetMixture(dakit.Stage):
       `neighbours` that the mixture removes.
 
     It reads `max_rows` of each domain, and the `max_width` most varying columns. It changes nothing
-    if the target has under `min_class_rows` a class, or if over `max_binary` of the variance is in
-    two-valued columns, whose clusters are categories and not classes.
+    if the need is at most `min_need`, if the target has under `min_class_rows` a class, or if over
+    `max_binary` of the variance is in two-valued columns, whose clusters are not classes.
     """
 
     needs_classes = True
@@ -75,7 +71,9 @@ class TargetMixture(dakit.Stage):
         steps: PositiveInt = 4,
         target_share: Share = 0.5,
         prior_rows: NonNegativeFloat = 5.0,
+        whitening: Share = 0.5,
         ridge: PositiveFloat = 2.0,
+        min_need: Share = 0.0,
         full_need: PositiveFloat = 0.6,
         caution: NonNegativeFloat = 1.0,
         trust: Share = 0.5,
@@ -86,10 +84,10 @@ class TargetMixture(dakit.Stage):
         min_class_rows: PositiveInt = 5,
         max_binary: Share = 0.25,
     ) -> None:
-        self.solver = MixtureSolver(rounds, steps, target_share, ridge, prior_rows)
+        self.solver = MixtureSolver(rounds, steps, target_share, whitening, ridge, prior_rows)
         self.full_need, self.caution, self.trust, self.reward = full_need, caution, trust, reward
         self.neighbours, self.max_rows, self.max_width = neighbours, max_rows, max_width
-        self.min_class_rows, self.max_binary = min_class_rows, max_binary
+        self.min_need, self.min_class_rows, self.max_binary = min_need, min_class_rows, max_binary
 
     @torch.no_grad()
     def run(self, state: dakit.State) -> dakit.State:
@@ -122,7 +120,7 @@ class TargetMixture(dakit.Stage):
         binary = ((rows == rows.amin(0)) | (rows == rows.amax(0))).all(0)
         if variances[binary].sum() > self.max_binary * variances.sum():
             return "much of its variance is in categories"
-        return None if need > 0 else "the model is as confident there as on the source"
+        return None if need > self.min_need else "the model loses too little confidence there"
 
     def _corrected(
         self, head: dakit.FittedHead, features: dakit.Features, logits: Tensor, confidence: float
@@ -154,9 +152,8 @@ class TargetMixture(dakit.Stage):
         gain, chance = (new - old) / max(1 - old, 1e-9), 1 / before.shape[1]
         skill = max(confidence - chance, 0) / (1 - chance)
         need = _need(before, confidence) / self.full_need
-        return float(
-            np.clip([need, skill**self.caution, self.trust + self.reward * gain], 0, 1).prod()
-        )
+        terms = need, skill**self.caution, self.trust + self.reward * gain
+        return float(np.clip(terms, 0, 1).prod())
 
 
 def _fitted_head(network: dakit.Network) -> dakit.FittedHead:

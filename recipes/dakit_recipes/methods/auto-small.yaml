@@ -2,7 +2,12 @@ description: Fits frozen features or fine-tunes, as the source needs; adapts whe
 extends: auto-small-source
 stages:
   - &head {type: stack, heads: [&linear {type: logistic, balance: 1, standardise: true, strength: 200}]}
-  - &adapt {type: choose, candidates: {mixture: [target-mixture]}}
+  - &adapt
+    type: choose
+    candidates:
+      mixture: [target-mixture]
+      bold mixture: [{type: target-mixture, whitening: 0.25, min_need: 0.75}]
+    handicaps: {bold mixture: 0.02}
 when:
   aspects:
     losses: {teacher: {type: zero-shot, balance: 0.5}}
