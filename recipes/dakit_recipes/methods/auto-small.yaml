@@ -6,7 +6,7 @@ stages:
     type: choose
     candidates:
       mixture: [target-mixture]
-      bold mixture: [{type: target-mixture, whitening: 0.25, min_need: 0.75}]
+      bold mixture: [{type: target-mixture, whitening: 0.25, steps: 2, min_need: 0.75}]
     handicaps: {bold mixture: 0.02}
 when:
   aspects:
