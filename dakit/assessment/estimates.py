@@ -1,7 +1,7 @@
 """Estimates how good predictions are, and what the rows hold, without labels and with a few."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,8 @@ _MOST_GAIN = 0.1
 _RELATIVE = 3.0
 # Around a share it is so many times that, over the root of the number of classes.
 _SHARE_REACH = 2.1
+# Folds share their training rows, so plain intervals from cross-validation cover too seldom.
+_FOLDS_INFLATION = 2.0
 _MAE_OF_NORMAL = (2 / np.pi) ** 0.5
 
 
@@ -113,14 +115,15 @@ def with_labels(
         for n in range(task.width)
     ]
     outputs = evidence.outputs[seen.labelled] if held_out is None else held_out
+    scoring = survey if held_out is None else replace(survey, inflation=_FOLDS_INFLATION)
     if not task.has_classes:
-        return _measured_numbers(survey, *columns[0], outputs[:, 0].numpy())
+        return _measured_numbers(scoring, *columns[0], outputs[:, 0].numpy())
     chosen, guesses = outputs.argmax(1, keepdim=True), None
     # The guesses and the cross-validated outputs learnt from the same labels, and would agree.
     if held_out is None:
         others = (fitted * evidence.predictions).sum(1)[sample]
         guesses = Guesses(left_out.gather(1, chosen)[:, 0].numpy(), others.numpy())
-    accuracy = survey.share(truth.gather(1, chosen)[:, 0].numpy(), guesses)
+    accuracy = scoring.share(truth.gather(1, chosen)[:, 0].numpy(), guesses)
     shares = _summing_to(float(survey.weights @ truth.sum(1).numpy()), survey, columns)
     named = dict(zip(task.classes, shares, strict=True))
     return Estimates({"accuracy": accuracy}, named, max(shares), len(truth))

@@ -41,6 +41,8 @@ class Survey:
     drawn_from_them: bool
     """If so, a labelled row leaves no doubt about itself, which matters where rows are few."""
     coverage: float
+    inflation: float = 1.0
+    """A factor on the variance, for values that are not independent."""
 
     def share(self, values: Array, guesses: Guesses | None = None) -> Estimate:
         """For values that are 0 or 1: Wilson's interval, at the effective number of rows."""
@@ -81,7 +83,7 @@ class Survey:
     def _spread(self) -> Array:
         """What each row's squared error adds to the variance of the weighted mean."""
         unseen = self.weights * (self.weights - self.drawn_from_them / self.rows)
-        return unseen.round(15).clip(0) * len(self.weights) / (len(self.weights) - 1)
+        return self.inflation * unseen.round(15).clip(0) / (1 - 1 / len(self.weights))
 
     def _mean(self, values: Array, guesses: Guesses | None) -> tuple[float, float]:
         """The estimate, and its variance."""
