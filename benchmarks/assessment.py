@@ -70,8 +70,8 @@ class Case:
 
     def without_labels(self):
         found, scores = self.fit.metrics["assessment"], self.fit.metrics["target"]
-        estimate = found[self.measure]
-        row = {"true": self.score, "verdict": found["verdict"], "shift": self.opinions.shift}
+        estimate, opinions = found[self.measure], self.run.opinions(self.seen.thinned())
+        row = {"true": self.score, "verdict": found["verdict"], "shift": opinions.shift}
         row |= estimate | {"covered": holds(estimate, self.score)}
         row["validation"] = self.fit.metrics["source_validation"][self.measure]
         if not self.task.has_classes:
@@ -80,7 +80,7 @@ class Case:
         origin = self.run.model.origin or self.run.model
         counted = np.eye(len(shares))[origin.classify(self.seen.features).argmax(1)].mean(0)
         ranges = list(found["shares"].values())
-        each = (self.opinions.each * predictions).sum(2).mean(1).tolist()
+        each = (opinions.each * opinions.evidence.predictions).sum(2).mean(1).tolist()
         return (
             row
             | {f"assessor {n}": x for n, x in enumerate(each)}

@@ -42,19 +42,25 @@ def can_assess(task: Task) -> bool:
 
 
 def without_labels(
-    opinions: Opinions, shift: float, validation: Mapping[str, Any], margin: Margin, task: Task
+    opinions: Opinions,
+    outputs: Tensor,
+    shift: float,
+    validation: Mapping[str, Any],
+    margin: Margin,
+    task: Task,
 ) -> Estimates:
-    """`validation` has the scores on the source's held-out rows."""
+    """`outputs` may be of more rows than `opinions`. `validation` has the source's scores."""
     nearness = max(1 - shift / _NEAR, 0)
     few = (1 / validation["rows"] + 1 / opinions.observation.rows) ** 0.5 / 2
     half = float(np.hypot(margin.least + margin.per_shift * min(shift, 1), few))
     if task.has_classes:
-        return _classes(opinions, validation, nearness, half, margin, task.classes)
-    return _numbers(opinions, validation, nearness, _RELATIVE * half)
+        return _classes(opinions, outputs, validation, nearness, half, margin, task.classes)
+    return _numbers(opinions, float(outputs.mean()), validation, nearness, _RELATIVE * half)
 
 
 def _classes(
     opinions: Opinions,
+    outputs: Tensor,
     validation: Mapping[str, Any],
     nearness: float,
     half: float,
@@ -67,7 +73,8 @@ def _classes(
     accuracy = min(float(accuracies.mean()), known + _MOST_GAIN)
     accuracy += nearness * (known - accuracy)
     half += margin.per_disagreement * float(accuracies.std(correction=0))
-    counted = predictions.mean(0)
+    # Half-way from the counted predictions to the median opinion.
+    counted = outputs.argmax(1).bincount(minlength=len(classes)).double() / len(outputs)
     opined = counted + torch.cat([opinions.each.mean(1), counted[None]]).quantile(0.5, 0)
     shares = (opined / opined.sum()).tolist()
     share_half = half * _SHARE_REACH / len(classes) ** 0.5
@@ -80,12 +87,12 @@ def _around(share: float, half: float) -> Estimate:
 
 
 def _numbers(
-    opinions: Opinions, validation: Mapping[str, Any], nearness: float, half: float
+    opinions: Opinions, mean: float, validation: Mapping[str, Any], nearness: float, half: float
 ) -> Estimates:
     """The squared error on the source, plus the squared distance to the second opinions."""
     outputs = opinions.evidence.outputs
     disagreement = float((opinions.each - outputs).square().mean()) * (1 - nearness)
-    rmse, mean = (validation["rmse"] ** 2 + disagreement) ** 0.5, float(outputs.mean())
+    rmse = (validation["rmse"] ** 2 + disagreement) ** 0.5
     mae = validation["mae"] * rmse / validation["rmse"] if validation["rmse"] else None
     errors = {"rmse": rmse, "mae": _MAE_OF_NORMAL * rmse if mae is None else mae}
     scores = {name: Estimate(x, x / (1 + half), x * (1 + half)) for name, x in errors.items()}

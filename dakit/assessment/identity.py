@@ -11,7 +11,7 @@ from scipy import sparse
 from dakit.interfaces.rows import Rows
 
 Keys = NDArray[np.uint64]
-_CELLS_A_CHUNK = 4_000_000
+_CELLS_A_CHUNK = 50_000
 
 
 def row_keys(rows: Rows) -> Keys:
@@ -27,16 +27,15 @@ def _matrix_keys(matrix: Any) -> Keys:
     """A sum over the cells, to which zeros add nothing, so that sparse and dense rows agree."""
     salts = np.random.PCG64(0).random_raw(matrix.shape[1]) | np.uint64(1)
 
-    def mixed(values: NDArray[Any], salts: Keys) -> Keys:
+    def bits(values: NDArray[Any]) -> NDArray[np.uint32]:
         # Adding 0 turns -0 into 0.
-        products = (values.astype(np.float32) + np.float32(0)).view(np.uint32) * salts
-        return (products ^ (products >> np.uint64(29))) * salts
+        return np.add(values, 0, dtype=np.float32).view(np.uint32)
 
     if sparse.issparse(matrix):
-        sums = np.insert(mixed(matrix.data, salts[matrix.indices]).cumsum(), 0, 0)
+        sums = np.insert((bits(matrix.data) * salts[matrix.indices]).cumsum(), 0, 0)
         return np.diff(sums[matrix.indptr])
     chunks = np.array_split(matrix, matrix.size // _CELLS_A_CHUNK + 1)
-    return np.concatenate([mixed(chunk, salts).sum(1) for chunk in chunks])
+    return np.concatenate([bits(chunk) @ salts for chunk in chunks])
 
 
 def recur(rows: Rows, keys: Keys) -> bool:

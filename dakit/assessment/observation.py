@@ -18,6 +18,12 @@ from dakit.training.model import Model
 from dakit.training.randomness import reseed
 
 SAMPLE_ROWS = 4000
+_ENOUGH_ROWS, _ENOUGH_A_GROUP = 1000, 50
+
+
+def enough_rows(groups: int) -> int:
+    """A sample for estimates that every fit makes, and whose error is not that of sampling."""
+    return min(max(_ENOUGH_ROWS, _ENOUGH_A_GROUP * groups), SAMPLE_ROWS)
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,12 @@ class Observation:
         here = torch.tensor(order[ids[order].searchsorted(places)])
         inside = len(joined) == len(rows)
         return cls(features, torch.tensor(outputs).double(), sampled, len(rows), here, inside)
+
+    def thinned(self) -> Self:
+        """Enough of the random sample to estimate from without labels."""
+        ids = _sample(len(self.sampled), enough_rows(self.outputs.shape[1]))
+        kept = self.features[ids], self.outputs[ids], self.sampled[ids]
+        return type(self)(*kept, self.rows, self.labelled[:0])
 
 
 def _sample(rows: int, most: int) -> NDArray[np.int64]:

@@ -1,6 +1,8 @@
 """What `assess`, `pick`, `adapt` and `--labelled` do, which a recipe's `follow_up` may change."""
 
 from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, NonNegativeFloat
@@ -47,6 +49,10 @@ def follow_up_for(task: str, changes: Mapping[str, Any] | None, name: str) -> Fo
     """The installed defaults for a task, with the `changes` of the recipe called `name`."""
     file = catalog().find("defaults", "defaults").path.with_name("follow-up.yaml")
     block = Block()
-    defaults = resolve(file, None, None, task).only(FollowUp.model_fields)
-    block.put("follow_up", merge(defaults, as_blocks(changes or {}, name)), name)
+    block.put("follow_up", merge(_defaults(file, task), as_blocks(changes or {}, name)), name)
     return validate(_Written, block, name).follow_up
+
+
+@cache
+def _defaults(file: Path, task: str) -> Block:
+    return resolve(file, None, None, task).only(FollowUp.model_fields)

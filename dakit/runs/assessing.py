@@ -53,11 +53,13 @@ def described(run: Run, outputs: NDArray[Any]) -> dict[str, Any]:
 
 
 def estimated(run: Run, observation: Observation, metrics: dict[str, Any]) -> Assessment:
-    opinions, validation = run.opinions(observation), metrics["source_validation"]
+    opinions, validation = run.opinions(observation.thinned()), metrics["source_validation"]
     margin, learnt = run.follow_up.margin, bool(len(run.trained.labelled))
     trained = any(p.requires_grad for encoder in run.model.encoders for p in encoder.parameters())
     shift = 1.0 if opinions.shift is None else max(opinions.shift, margin.hidden_shift * trained)
-    found = estimates.without_labels(opinions, shift, validation, margin, run.model.task)
+    found = estimates.without_labels(
+        opinions, observation.outputs, shift, validation, margin, run.model.task
+    )
     signs = [*signs_in(metrics), judgement.lead_sign(found)]
     signs += [judgement.UNKNOWN_SOURCE] * (run.summary is None)
     basis = judgement.unlabelled_basis(shift, shift == opinions.shift, learnt)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -59,7 +60,7 @@ class Run:
     def seed(self) -> int:
         return self.recipe.get("seed", 0)
 
-    @property
+    @cached_property
     def follow_up(self) -> FollowUp:
         return follow_up_for(self.model.task.spec["type"], self.recipe.get("follow_up"), RECIPE)
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from dakit.assessment.identity import copy_numbers
-from dakit.assessment.observation import SAMPLE_ROWS
+from dakit.assessment.observation import SAMPLE_ROWS, enough_rows
 from dakit.assessment.summary import bands, summarise
 from dakit.data.splits import Labelled, Source
 from dakit.interfaces.assessment import SourceSummary
@@ -28,15 +28,19 @@ def summarise_source(
     groups, validation, values = _groups(source)
     counts = groups.bincount(minlength=len(source.task.classes))
     known = [x for x in map(state.encoded, model.encoders) if x is not None]
-    quick = len(known) == len(model.encoders) or source.training.rows.features is not None
-    most = SAMPLE_ROWS if quick else max(_SLOW_ROWS, _SLOW_ROWS_A_GROUP * len(counts))
+    if cached := len(known) == len(model.encoders):
+        most = SAMPLE_ROWS
+    elif source.training.rows.features is not None:
+        most = enough_rows(len(counts))
+    else:
+        most = max(_SLOW_ROWS, _SLOW_ROWS_A_GROUP * len(counts))
     # From each group in turn, so that a rare one keeps all its rows.
     order = torch.randperm(len(groups)).numpy()
     ids = np.sort(order[copy_numbers(groups.numpy()[order]).argsort(kind="stable")[:most]])
-    if len(known) == len(model.encoders):
+    if cached:
         sample = torch.cat([each[ids].cpu() for each in known], 1).float()
     else:
-        _, sample = model.observe(source.training.rows.take(ids.tolist()), in_target=False)
+        sample = model.encode(state.data.source.take(ids))
     return summarise(sample, groups[ids], counts, (features, validation[held_out]), values)
 
 

@@ -82,13 +82,22 @@ class Model:
         )
 
         def both(chunk: Batch, encodings: Encodings) -> tuple[Tensor, Tensor]:
-            ids = chunk.layout.tensor(np.flatnonzero(chunk.host[_KEPT]))
-            features = torch.cat([encodings[e].features[ids] for e in self.encoders], 1)
-            return self._combined(chunk, encodings), features.float().cpu()
+            kept = torch.tensor(chunk.host[_KEPT])
+            return self._combined(chunk, encodings), self._joined(encodings)[kept]
 
         networks = [*self.networks, *(self.origin.networks if self.origin else ())]
         outputs, features = zip(*self._by_chunk(batches, networks, both), strict=True)
         return torch.cat(outputs).numpy(), torch.cat(features)
+
+    def encode(self, batch: Batch) -> Tensor:
+        """The features that `observe` gives, for rows that are preprocessed already."""
+        networks = (self.origin or self).networks
+        return torch.cat(self._by_chunk([batch], networks, lambda _, each: self._joined(each)))
+
+    def _joined(self, encodings: Encodings) -> Tensor:
+        return (
+            torch.cat([encodings[encoder].features for encoder in self.encoders], 1).float().cpu()
+        )
 
     @torch.no_grad()
     def classify(self, features: Tensor) -> NDArray[Any]:

@@ -2,7 +2,7 @@
 assessors:
   - thresholded-confidence
   - neighbours
-  - {type: clusters, start: reference}
+  - {type: clusters, start: reference, steps: 1}
   - {type: clusters, start: model, anchor: 0, rounds: 6}
 with_labels: [refit-from-labels]
 with_new_target: [affine-heads, {type: choose, candidates: {mixture: [target-mixture]}}]
