@@ -131,8 +131,9 @@ def check(
         raise UserError("\n".join(dict.fromkeys(refusals.values())))
     for each, refusal in refusals.items():
         results(f"Not for {each}: {refusal.partition('. ')[0].rstrip('.')}.")
-    unchecked = f" Not loaded, and so not checked: {'; '.join(dict.fromkeys(skipped))}."
-    results(f"{recipe} is sound.{unchecked if skipped else ''}")
+    results(f"{recipe} is sound.")
+    if skipped:
+        results(f"Not loaded, and so not checked: {'; '.join(dict.fromkeys(skipped))}.")
 
 
 @app.command()

@@ -45,5 +45,5 @@ def _in_words(schema: dict[str, Any]) -> str:
     inner = schema.get("items") or schema.get("additionalProperties")
     if isinstance(inner, dict) and inner:
         return f"{'list' if 'items' in schema else 'mapping'} of {_in_words(inner)}"
-    bounds = ", ".join(f"{sign} {schema[key]}" for key, sign in _BOUNDS.items() if key in schema)
+    bounds = ", ".join(f"{sign} {schema[key]:g}" for key, sign in _BOUNDS.items() if key in schema)
     return f"{schema.get('x-component') or schema.get('type', 'anything')} {bounds}".strip()

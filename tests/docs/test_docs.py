@@ -38,7 +38,7 @@ def test_a_page_works_from_top_to_bottom(python, page):
         elif language == "bash":
             output = shell("bash", "-ec", f"exec 2>&1\n{aliases}{code}", env=offline)
         elif language == "text":
-            assert code in output
+            assert code.strip() in output
         elif language == "python":
             program += code
     if page == "python":

@@ -87,7 +87,7 @@ def test_a_map_takes_ranges_and_serves_a_target_that_is_labelled_like_the_source
         ("--target docs-target.csv data.target_labels.x=bad", "'x' matches no label"),
         ("--label-column labels", "did you mean label?"),
         ("--text-column text --text-column body", "no column is called 'body'"),
-        ("--image-column text", "--image-column"),
+        ("--image-column text modality=documents", "--image-column has no use"),
         ("task=regression", "'negative' is not a number"),
         ("task=ratings", "ratings must be numbers"),
         ("encoder.colour=red", "unknown key"),

@@ -161,7 +161,7 @@ def test_an_image_model_exports_with_its_bottleneck(files, dakit, family):
 
 
 def counts(seed):
-    matrix = sparse.random_array((60, 900), density=0.02, rng=seed, format="csr")
+    matrix = sparse.random_array((60, 900), density=0.02, random_state=seed, format="csr")
     matrix.data = np.ceil(4 * matrix.data**3)
     return matrix
 
