@@ -10,7 +10,7 @@ import logging
 import os
 import time
 from dataclasses import replace
-from itertools import combinations
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -190,21 +190,21 @@ def measure_pair(pair, kind, arguments):
 
 
 def with_families_left_out(runs):
-    """Chooses the assessors and the range's least half-width again, without each family in turn."""
+    """Chooses the assessors' weights and the range's width again, without each family in turn."""
     names = [name for name in runs if name.startswith("assessor")]
-    subsets = [list(s) for n in range(len(names)) for s in combinations(names, n + 1)]
+    grid = [np.array(w) / sum(w) for w in product((0, 0.5, 1), repeat=len(names)) if any(w)]
     found = pd.DataFrame(index=runs.index, columns=["error", "covered"], dtype=float)
     half = np.maximum(runs["high"] - runs["estimate"], runs["estimate"] - runs["low"])
     # Where the shift is small, the estimate leans on the source's validation rows.
     nearness = (1 - runs["shift"] / 0.15).clip(lower=0)
 
-    def errors(subset):
-        opined = np.minimum(runs[subset].mean(axis=1), runs["validation"] + 0.1)
+    def errors(weights):
+        opined = np.minimum(runs[names] @ weights, runs["validation"] + 0.1)
         return abs(opined + nearness * (runs["validation"] - opined) - runs["true"])
 
     for family in runs["family"].unique():
         own = runs["family"] == family
-        error = min(map(errors, subsets), key=lambda each: each[~own].mean())
+        error = min(map(errors, grid), key=lambda each: each[~own].mean())
         found.loc[own, "error"] = error[own]
         found.loc[own, "covered"] = 1.0 * (
             (error - half)[own] <= (error - half)[~own].quantile(0.85)

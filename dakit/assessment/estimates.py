@@ -70,7 +70,7 @@ def _classes(
     predictions, known = opinions.evidence.predictions, validation.get("accuracy", 1.0)
     accuracies = (opinions.each * predictions).sum(2).mean(1)
     # A model that is poor on its source can still agree with the clusters of its own features.
-    accuracy = min(float(accuracies.mean()), known + _MOST_GAIN)
+    accuracy = min(float((opinions.consensus * predictions).sum(1).mean()), known + _MOST_GAIN)
     accuracy += nearness * (known - accuracy)
     half += margin.per_disagreement * float(accuracies.std(correction=0))
     # Half-way from the counted predictions to the median opinion.

@@ -79,6 +79,8 @@ class Opinions:
     evidence: Evidence
     each: Tensor
     """[assessors, rows, width]"""
+    consensus: Tensor
+    """Their weighted mean."""
     shift: float | None
     """None if the run kept no summary of its source."""
 
@@ -91,11 +93,8 @@ class Opinions:
         evidence = Evidence(features, outputs, summary or stand_in_summary(observation))
         each = torch.stack([assessor.opinion(evidence).double() for assessor in assessors])
         shift = summary.shift(features[: len(observation.sampled)]) if summary else None
-        return cls(observation, evidence, each, shift)
-
-    @property
-    def consensus(self) -> Tensor:
-        return self.each.mean(0)
+        weights = each.new_tensor([assessor.weight for assessor in assessors])
+        return cls(observation, evidence, each, each.movedim(0, 2) @ weights / weights.sum(), shift)
 
 
 def stand_in_summary(observation: Observation) -> SourceSummary:

@@ -114,6 +114,9 @@ class Assessor(Component, ABC):
     The estimated accuracy is the mean chance that all assessors give to the predicted classes.
     """
 
+    weight = 1.0
+    """How much its opinion counts in that mean."""
+
     @abstractmethod
     def opinion(self, evidence: Evidence) -> Tensor:
         """Shaped like `evidence.outputs`: each class's chance of being the row's, or its number.

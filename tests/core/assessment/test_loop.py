@@ -15,7 +15,8 @@ from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
 import dakit as package
-from tests.support import ROOT, TINY, same_weights, synthetic_table
+from dakit.recipe.follow_up import follow_up_for
+from tests.support import ROOT, TINY, same_weights, shipped, synthetic_table
 
 SAVED = ROOT / "tests/core/training/saved"
 TRAIN = "train linear --source source.csv --target target.csv"
@@ -155,6 +156,11 @@ def test_adapt_needs_no_source_and_matches_training_with_it(tables, dakit, recip
     assert adapted == pytest.approx(trained, abs=0.03)
     dakit("adapt new --target target.csv --out again")
     assert same_weights(Path("new"), Path("again"))
+
+
+def test_adapt_falls_back_on_the_stage_with_which_auto_small_adapts():
+    fallback = follow_up_for("classification", None, "test").with_new_target[-1]
+    assert fallback.dump() == shipped("auto-small", "images").stages[-1].dump()
 
 
 def test_a_later_target_keeps_what_labels_taught(run, tables, dakit):
