@@ -30,8 +30,8 @@ class ThresholdedConfidence(Reference):
     """`reference`, made as confident as average thresholded confidence (Garg et al. 2022) allows.
 
     That estimate of its accuracy is the share of rows whose confidence passes a threshold, which
-    as many of the source's validation rows pass as it gets right. It is too gloomy about a model that
-    has adapted well, so it has a low `weight`.
+    as many of the source's validation rows pass as it gets right. It is too gloomy about a model
+    that has adapted well, so it has a low `weight`.
     """
 
     needs_classes = True
