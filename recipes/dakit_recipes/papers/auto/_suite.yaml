@@ -3,7 +3,7 @@
 recipes:
   logistic: {recipe: auto-small-source, overrides: {stages: [logistic]}}
   centred: {recipe: auto-small-source, overrides: {stages: [centre, logistic]}}
-  auto-small-source: {recipe: auto-small-source}
+  auto-small-source: auto-small-source
   auto-small: auto-small
 baseline: auto-small-source
 measures: [macro_f1, accuracy]

@@ -3,4 +3,4 @@ extends: _ablation.yaml
 domains: [amazon-books, amazon-kitchen]
 pairs: [amazon-books:amazon-kitchen]
 target_rows: 1500
-minutes_a_run: 6
+minutes_a_run: 1

@@ -4,4 +4,4 @@ recipes: [naive, dann, auto-source, auto]
 baseline: auto-source
 domains: [bow-books, bow-dvd, bow-electronics, bow-kitchen]
 measures: [accuracy]
-minutes_a_run: 0.1
+minutes_a_run: 0.5

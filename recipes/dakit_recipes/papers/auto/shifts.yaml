@@ -1,4 +1,4 @@
-description: auto-small on shifts of topic, medium and drawing style
+description: auto-small on shifts of topic, medium, language and drawing style
 extends: _suite.yaml
 minutes_a_run: 0.4
 domains:
@@ -10,6 +10,10 @@ domains:
   newsgroups-b: shifts/newsgroups-b.csv
   spam-sms: shifts/spam-sms.csv
   spam-youtube: shifts/spam-youtube.csv
+  topics-english: shifts/topics-english.csv
+  topics-german: shifts/topics-german.csv
+  topics-chinese: shifts/topics-chinese.csv
+  topics-hindi: shifts/topics-hindi.csv
   pacs-photo: shifts/pacs-photo
   pacs-art: shifts/pacs-art
   pacs-cartoon: shifts/pacs-cartoon
@@ -21,6 +25,9 @@ pairs:
   - newsgroups-b:newsgroups-a
   - spam-sms:spam-youtube
   - spam-youtube:spam-sms
+  - topics-english:topics-german
+  - topics-english:topics-chinese
+  - topics-english:topics-hindi
   - pacs-photo:pacs-art
   - pacs-photo:pacs-cartoon
   - pacs-photo:pacs-sketch
