@@ -121,12 +121,6 @@ def test_the_mixture_says_why_it_stands_back(change, reason):
     assert said == f"Chose no adaptation. No mixture is fitted to the target, since {reason}."
 
 
-def test_a_mixture_for_sparse_features_leaves_dense_ones_alone():
-    stages = [HEAD, {"type": "target-mixture", "max_density": 0.5}]
-    model = trained(stages, clusters([60, 60]), clusters([60, 60], 0.45)[0])
-    assert notes(model).endswith("its features are not sparse.")
-
-
 def test_the_mixture_needs_a_fitted_head():
     with pytest.raises(dakit.UserError, match="corrects a fitted head"):
         trained(["target-mixture"], clusters([30, 30]), clusters([30, 30])[0])

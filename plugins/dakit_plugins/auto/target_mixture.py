@@ -60,8 +60,7 @@ class TargetMixture(dakit.Stage):
 
     It reads `max_rows` of each domain, and the `max_width` most varying columns. It changes nothing
     if the need is at most `min_need`, if the target has under `min_class_rows` a class, or if over
-    `max_binary` of the variance is in two-valued columns, whose clusters are not classes. With
-    `max_density`, it is only for sparse features: at most that share of the cells may be non-zero.
+    `max_binary` of the variance is in two-valued columns, whose clusters are not classes.
     """
 
     needs_classes = True
@@ -84,13 +83,11 @@ class TargetMixture(dakit.Stage):
         max_width: PositiveInt = 5000,
         min_class_rows: PositiveInt = 5,
         max_binary: Share = 0.25,
-        max_density: Share = 1.0,
     ) -> None:
         self.solver = MixtureSolver(rounds, steps, target_share, whitening, ridge, prior_rows)
         self.full_need, self.caution, self.trust, self.reward = full_need, caution, trust, reward
         self.neighbours, self.max_rows, self.max_width = neighbours, max_rows, max_width
-        self.min_need, self.min_class_rows = min_need, min_class_rows
-        self.max_binary, self.max_density = max_binary, max_density
+        self.min_need, self.min_class_rows, self.max_binary = min_need, min_class_rows, max_binary
 
     @torch.no_grad()
     def run(self, state: dakit.State) -> dakit.State:
@@ -120,8 +117,6 @@ class TargetMixture(dakit.Stage):
         variances = features.target.var(0)
         if not variances.any():
             return "its rows are all alike"
-        if rows.count_nonzero() > self.max_density * rows.numel():
-            return "its features are not sparse"
         binary = ((rows == rows.amin(0)) | (rows == rows.amax(0))).all(0)
         if variances[binary].sum() > self.max_binary * variances.sum():
             return "much of its variance is in categories"

@@ -7,7 +7,6 @@ stages:
     candidates:
       mixture: [target-mixture]
       bold mixture: [{type: target-mixture, whitening: 0.25, steps: 2, min_need: 0.75}]
-      word mixture: [{type: target-mixture, max_density: 0.05, full_need: 0.01, trust: 1, ridge: 5}]
     handicaps: {bold mixture: 0.02}
 when:
   aspects:
