@@ -11,7 +11,6 @@ with_new_target:
     candidates:
       mixture: [target-mixture]
       bold mixture: [{type: target-mixture, whitening: 0.25, steps: 2, min_need: 0.75}]
-      word mixture: [{type: target-mixture, max_density: 0.05, full_need: 0.01, trust: 1, ridge: 5}]
     handicaps: {bold mixture: 0.02}
 margin: {least: 0.05, per_shift: 0.1, per_disagreement: 0.35, hidden_shift: 0.3}
 coverage: 0.9
