@@ -11,6 +11,7 @@ with_new_target:
     candidates:
       mixture: [target-mixture]
       bold mixture: [{type: target-mixture, whitening: 0.25, steps: 2, min_need: 0.75}]
+      word mixture: [word-mixture]
     handicaps: {bold mixture: 0.02}
 margin: {least: 0.05, per_shift: 0.1, per_disagreement: 0.35, hidden_shift: 0.3}
 coverage: 0.9

@@ -121,6 +121,38 @@ def test_the_mixture_says_why_it_stands_back(change, reason):
     assert said == f"Chose no adaptation. No mixture is fitted to the target, since {reason}."
 
 
+def word_counts(sizes, own, seed):
+    """Each class has a rare word that both domains use, and ten that only the domain `own` does."""
+    labels, random = np.repeat([0, 1], sizes), np.random.default_rng(seed)
+    rates = np.full((2, 200), 0.05)
+    for label in (0, 1):
+        rates[label, label] = 1.2
+        rates[label, 20 * own + 10 * label + np.arange(10, 20)] = 0.15 + 0.25 * own
+    return random.poisson(rates[labels]), labels
+
+
+@pytest.mark.parametrize("sizes", [(200, 200), (330, 70)], ids=str)
+def test_word_counts_learn_the_targets_own_words_with_or_without_the_source(sizes):
+    source, (target, _) = word_counts((200, 200), 0, seed=0), word_counts(sizes, 1, seed=1)
+    new_rows, labels = word_counts(sizes, 1, seed=2)
+    small = {"stages.0.heads.0.trees": 20}
+    plain, adapted = (
+        dakit.DomainAdapter(name, overrides=small).fit(*source, X_target=target)
+        for name in ("auto-small-source", "auto-small")
+    )
+    before = dakit.macro_f1(labels, plain.predict(new_rows))
+    for model in (adapted, plain.adapt(target)):
+        assert dakit.macro_f1(labels, model.predict(new_rows)) > before + 0.05
+        assert "Chose word mixture" in notes(model)
+
+
+def test_too_few_rows_of_word_counts_are_left_alone():
+    source, (target, _) = word_counts((100, 100), 0, seed=0), word_counts((30, 30), 1, seed=1)
+    model = dakit.DomainAdapter("auto-small", overrides={"encoder.scale": "tf-idf"})
+    model.fit(*source, X_target=target)
+    assert notes(model).endswith("since it has under 100 rows.")
+
+
 def test_the_mixture_needs_a_fitted_head():
     with pytest.raises(dakit.UserError, match="corrects a fitted head"):
         trained(["target-mixture"], clusters([30, 30]), clusters([30, 30])[0])

@@ -41,7 +41,7 @@ VARIANTS = [
     ("label-propagation", {"head": "ridge", "prior": 0, "max_rows": 20, "target_share": 1}),
 ]
 # These need a transformer or a fitted head, which the kit lacks and their own tests supply.
-UNCHECKABLE = ["masked-language-model", "target-mixture", "unfreeze"]
+UNCHECKABLE = ["masked-language-model", "target-mixture", "unfreeze", "word-mixture"]
 ENTRIES = [
     entry
     for entry in catalog().all("encoder", "head", "loss", "modality", "task", *STAGE_KINDS)

@@ -10,9 +10,10 @@ def dakit_components() -> dict[str, dict[str, str]]:
             "choose": ".choice:Choose",
             "linear-probe": ".probe:LinearProbe",
             "target-mixture": ".target_mixture:TargetMixture",
+            "word-mixture": ".word_mixture:WordMixture",
         },
         "fitted-head": {
-            "corrected": ".target_mixture:Corrected",
+            "corrected": ".correction:Corrected",
             "forest": ".forest:Forest",
             "stack": ".stack:Stack",
         },

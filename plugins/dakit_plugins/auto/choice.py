@@ -44,8 +44,8 @@ class Choose(dakit.Stage):
         outcomes = {name: run_all(stages, state) for name, stages in self.candidates.items()}
         changed = {name: each for name, each in outcomes.items() if each.networks != state.networks}
         if not changed:
-            first, *_ = outcomes.values()
-            reasons = first.notes[len(state.notes) :]
+            added = (each.notes[len(state.notes) :] for each in outcomes.values())
+            reasons = next(filter(None, added), ())
             return state.noting(" ".join([f"Chose {NO_ADAPTATION}.", *reasons]))
         changed = {NO_ADAPTATION: state} | changed
         scores = {name: self._score(each) for name, each in changed.items()}

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from pydantic import Field, PositiveFloat, PositiveInt
+from scipy.sparse import csc_array
 from torch import Tensor, nn
 
 import dakit
@@ -14,6 +15,7 @@ from dakit_plugins.auto.arrays import as_array, as_tensor
 from dakit_plugins.auto.exporting import UnrolledForest
 
 _ROWS_A_WALK = 2048
+_SPARSE = 0.05
 
 
 class Forest(dakit.FittedHead):
@@ -116,7 +118,11 @@ class Forest(dakit.FittedHead):
         )
         labels, weights = as_array(features.labels).ravel(), as_array(self._row_weights(features))
         # A split reads one column at a time.
-        return forest.fit(np.asfortranarray(as_array(features.source)), labels, weights)
+        values = as_array(features.source)
+        by_column = (
+            csc_array if np.count_nonzero(values) < _SPARSE * values.size else np.asfortranarray
+        )
+        return forest.fit(by_column(values), labels, weights)
 
     def _row_weights(self, features: dakit.Features) -> Tensor:
         labels, weights = features.labels, features.weights

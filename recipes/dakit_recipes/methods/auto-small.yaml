@@ -7,6 +7,7 @@ stages:
     candidates:
       mixture: [target-mixture]
       bold mixture: [{type: target-mixture, whitening: 0.25, steps: 2, min_need: 0.75}]
+      word mixture: [word-mixture]
     handicaps: {bold mixture: 0.02}
 when:
   aspects:
