@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+PARALLEL := --numprocesses logical --maxprocesses 4 --dist worksteal
 
 .PHONY: demo lint test peers test-all test-gpu test-lowest bench manual
 
@@ -24,15 +25,15 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 test: lint
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest $(PARALLEL) -m "not slow"
 
 # The peers' own requirements would replace torch, and their losses need only these.
 peers: $(READY)
 	$(BIN)/python -m pip install --quiet --no-deps skada skorch tabulate pytorch-adapt \
-		pytorch-metric-learning torchmetrics lightning-utilities accelerate
+		pytorch-metric-learning torchmetrics lightning-utilities accelerate sentence-transformers
 
 test-all: lint peers
-	$(BIN)/pytest
+	$(BIN)/pytest $(PARALLEL)
 
 test-gpu: $(READY)
 	DAKIT_TEST_GPU=1 $(BIN)/pytest tests/core/training/test_devices.py
@@ -43,9 +44,9 @@ test-lowest: $(READY)
 	$(BIN)/uv pip compile --quiet --resolution lowest-direct --only-binary :all: --all-extras pyproject.toml -o build/lowest.txt
 	$(PYTHON) -m venv --clear build/lowest
 	$(BIN)/python -m pip --python build/lowest/bin/python install --quiet -c constraints.txt -c build/lowest.txt -e ".[cluster,export,formats,tensorboard,testing]" --group dev
-	build/lowest/bin/pytest -m "not slow"
+	build/lowest/bin/pytest $(PARALLEL) -m "not slow"
 
-BENCHMARKS ?= epoch fit direct images mmd predict overhead fine_tuning parts scale
+BENCHMARKS ?= epoch fit direct images mmd predict overhead fine_tuning whole_run parts scale
 
 bench: peers
 	for name in $(BENCHMARKS); do echo; echo $$name; $(BIN)/python benchmarks/$$name.py || exit; done
