@@ -25,7 +25,7 @@ from dakit.assessment.feature_space import FeatureSpace
 from dakit.assessment.labelled import LabelledRows
 from dakit.assessment.observation import SAMPLE_ROWS, Observation
 from dakit.assessment.picking import Lottery
-from dakit.comparison.grid import skewed
+from dakit.comparison.thinning import skewed
 from dakit.data.loading import read_raw
 from dakit.recipe.resolve import locate
 from dakit.runs.adapting import adapt

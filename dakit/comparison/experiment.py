@@ -80,6 +80,8 @@ class Experiment(Strict):
     """Use one fixed sample of each target, to save time."""
     skewed: Annotated[float, Field(gt=0, lt=1)] | None = None
     """Thin each target's classes, in an order that the seed draws: the last keeps this share."""
+    target_shares: Literal["source", "equal"] | None = None
+    """Thin each target until its classes have the source's shares, or equal ones."""
     selectors: list[Annotated[ComponentSpec, SpecOf(Selector)]] = []
     """Each picks one row for each pair and seed, without target labels."""
     shared_corpus: bool = False
@@ -108,6 +110,11 @@ class Experiment(Strict):
         for pair in self.pairs:
             if self._split(pair) is None:
                 yield ("pairs",), f"{pair} is not SOURCE:TARGET; {suggest(pair, self._all_pairs())}"
+        if self.target_shares == "source" and any(d.labels for d in self.domains.values()):
+            yield (
+                ("target_shares",),
+                "`source` compares labels as written, so it takes no label map",
+            )
         if self.baseline and self.baseline not in self.recipes:
             yield (
                 ("baseline",),

@@ -7,9 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
 from dakit.comparison.experiment import Experiment, Variant, beside
+from dakit.comparison.thinning import in_proportion, skewed
 from dakit.data.columns import Columns
 from dakit.data.domain import Domain
 from dakit.data.loading import load_domain, read_raw
@@ -148,6 +147,10 @@ class _Planner:
         target = target.sample(experiment.domains[pair[1]].rows, 0).sample(
             experiment.target_rows, 0
         )
+        if experiment.target_shares:
+            like = source if experiment.target_shares == "source" else target
+            sizes = {k: n if like is source else 1 for k, n in like.label_counts().items()}
+            target = in_proportion(target, sizes, seed)
         if experiment.skewed:
             target = skewed(target, experiment.skewed, seed)
         background = list(map(self.texts, recipe.data.corpus))
@@ -188,13 +191,3 @@ class _Planner:
         if (key := digest(name, modality.spec, modality.state())) not in self._domains:
             self._domains[key] = Domain.of(self.raw(name), modality)
         return self._domains[key]
-
-
-def skewed(domain: Domain, least: float, seed: int) -> Domain:
-    """Keeps each class's rows with a chance that falls from 1 to `least`, in a seeded order."""
-    random, classes = np.random.default_rng(seed), list(domain.label_counts())
-    chances = dict(
-        zip(classes, random.permutation(np.geomspace(1, least, len(classes))), strict=True)
-    )
-    kept = random.random(len(domain)) < [chances.get(label, 1) for label in domain.labels]
-    return domain.take(np.flatnonzero(kept).tolist())

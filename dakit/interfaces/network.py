@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dakit.interfaces.batch import Batch
+from dakit.interfaces.batch import Batch, Indices, Segments
 from dakit.interfaces.component import Component
 from dakit.interfaces.export import Exportable, cannot_export
 from dakit.interfaces.rows import Corpus, Rows
@@ -143,6 +143,15 @@ class View:
     def ids(self) -> Tensor:
         """Each row's number in its domain, the same in every epoch."""
         return self.batch.rows["id"]
+
+    def take(self, rows: Indices) -> Self:
+        """The given rows, in that order."""
+        layout = self.batch.layout
+        items = layout.tensor(Segments(layout.lengths[rows]).ranges(layout.offsets[rows]))
+        tokens = {name: each.index_select(0, items) for name, each in self.encoding.tokens.items()}
+        index = layout.tensor(rows)
+        encoding = Encoding(self.features.index_select(0, index), tokens)
+        return type(self)(self.batch.take(rows), encoding, self.head_logits.index_select(1, index))
 
     def split(self, rows: int) -> tuple[Self, Self]:
         """The first rows, and the rest."""

@@ -86,6 +86,8 @@ class Setup:
     trained: bool = True
     """Whether an earlier stage has trained the network."""
     epochs: int = 1
+    shares: Tensor | None = None
+    """The class shares in which source rows are drawn, if they are known."""
 
     @property
     def features(self) -> int:

@@ -7,6 +7,7 @@ from dakit.nn.dropout import Dropout, drop_tokens
 from dakit.nn.perceptron import feedforward
 from dakit.nn.products import Dense, dense, mixed_precision, product, tanh
 from dakit.nn.recurrent import CellName, Recurrent
+from dakit.nn.shares import shares_from_confusion
 from dakit.nn.spans import TAGS, Marked
 from dakit.nn.tuning import use_tuned_layers
 
@@ -25,6 +26,7 @@ __all__ = [
     "feedforward",
     "mixed_precision",
     "product",
+    "shares_from_confusion",
     "sliced_wasserstein",
     "squared_distances",
     "tanh",

@@ -49,6 +49,8 @@ log = logging.getLogger(__name__)
 
 class Weighting(Strict):
     weight: Annotated[ComponentSpec | float, SpecOf(Schedule, FiniteFloat)] = 1.0
+    match_shares: bool = False
+    """Show the term the source's classes in the shares that are estimated for the target."""
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,10 @@ class Loss:
     @classmethod
     def parse(cls, value: Any) -> Self:
         options = dict(value) if isinstance(value, dict) else {"type": value}
-        weight, problems = options.pop("weight", 1.0), list[Problem]()
+        shared = {key: options.pop(key) for key in Weighting.model_fields if key in options}
+        problems = list[Problem]()
         try:
-            weighting = Weighting.model_validate({"weight": weight})
+            weighting = Weighting.model_validate(shared)
         except ValidationError as error:
             problems += problems_in(error)
         try:
@@ -75,13 +78,14 @@ class Loss:
         return cls(term, weighting)
 
     def dump(self) -> dict[str, Any]:
-        return self.term.dump() | self.weighting.model_dump(mode="json")
+        unset = set() if self.weighting.match_shares else {"match_shares"}
+        return self.term.dump() | self.weighting.model_dump(mode="json", exclude=unset)
 
 
 def _or_weight(problem: Problem) -> Problem:
-    """`weight` is no option of the term, but it may be the key that was meant."""
+    """The keys of `Weighting` are no options of the term, but one of them may have been meant."""
     place, cause = problem
-    hint = suggest(place[-1], ["weight"])
+    hint = suggest(place[-1], Weighting.model_fields)
     if len(place) == 1 and cause.startswith("unknown key") and hint.startswith("did you mean"):
         return place, f"unknown key; {hint}"
     return problem

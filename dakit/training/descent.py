@@ -20,6 +20,7 @@ from dakit.recipe.specs import built
 from dakit.training import distributed
 from dakit.training.group import Group
 from dakit.training.hardware import choose_dtype
+from dakit.training.matching import ShareMatching
 from dakit.training.preparation import build_head, class_shares
 from dakit.training.randomness import batch_ids, reseed, row_chances, weighted_ids
 from dakit.training.selection import Selection, score_all
@@ -58,6 +59,9 @@ class DescentRun:
         self.train = self.stage.train
         opens = index == 0 and any(stage is spec for spec in recipe.stages[0].walk())
         self._trained = not opens or isinstance(networks[0].heads[0], Fitted)
+        chances = row_chances(data, self.train.balance, state.weights)
+        self._cumulative = None if chances is None else chances.cumsum()
+        self.shares = class_shares(data, chances)
         self.groups = [self._group(*numbered, previous) for numbered in enumerate(networks)]
         self.updater = Updater(self.stage, self.groups)
         self.selector: Selector = self.train.selector.build()
@@ -70,9 +74,6 @@ class DescentRun:
         self.lr_scale: Schedule | float = built(self.train.lr_scale)
         self.uses_target = any(term.uses_target for term in self.groups[0].terms.values())
         self.dtype = choose_dtype(self.train.precision, data.labels.device)
-        chances = row_chances(data, self.train.balance, state.weights)
-        self._cumulative = None if chances is None else chances.cumsum()
-        self.shares = class_shares(data, chances)
         self.epoch = 0
         """The number of epochs done."""
 
@@ -144,6 +145,8 @@ class DescentRun:
     def finish_epoch(self) -> None:
         with torch.no_grad(), products_in(self.dtype):
             for group in self.groups:
+                if group.matching:
+                    group.matching.after_epoch()
                 for term in group.terms.values():
                     term.after_epoch(self.progress(self.epoch * self.steps_per_epoch))
 
@@ -200,21 +203,26 @@ class DescentRun:
             new_head,
             self._trained,
             self.train.epochs,
+            self.shares,
         )
-        terms = {}
+        terms, matching = {}, None
         for name, loss in self.stage.losses.items():
             before = previous and previous.stage.losses.get(name)
-            if previous and before and before.term == loss.term:
-                terms[name] = previous.groups[number].terms[name]
-                continue
-            reseed(self.recipe.seed, "term", self.index, number, name)
-            terms[name] = loss.term.build()
             try:
-                self._check(terms[name], setup)
-                terms[name].setup(setup)
+                if previous and before and before.term == loss.term:
+                    terms[name] = previous.groups[number].terms[name]
+                else:
+                    reseed(self.recipe.seed, "term", self.index, number, name)
+                    terms[name] = loss.term.build()
+                    self._check(terms[name], setup)
+                    terms[name].setup(setup)
+                if loss.weighting.match_shares:
+                    both = terms[name].uses_target and self.train.domains == "both"
+                    setup.require(both, "to read both domains for match_shares; remove that")
+                    matching = ShareMatching(setup.classes)
             except UserError as error:
                 raise UserError(f"The loss {name} ({loss.term.name}) {error}.") from error
-        return Group(network, terms).to(self.data.labels.device)
+        return Group(network, terms, matching).to(self.data.labels.device)
 
     def _check(self, term: Term, setup: Setup) -> None:
         if self.train.domains == "target":

@@ -10,14 +10,17 @@ from torch.nn.modules.batchnorm import _BatchNorm, _NormBase
 from dakit.interfaces.network import Network
 from dakit.interfaces.terms import Term
 from dakit.recipe.schema import NETWORK_PARTS, NORMS
+from dakit.training.matching import ShareMatching
 
 _NORMALISATIONS = (_NormBase, nn.LayerNorm, nn.GroupNorm, nn.RMSNorm)
 
 
 class Group(nn.Module):
-    def __init__(self, network: Network, terms: Mapping[str, Term]) -> None:
+    def __init__(
+        self, network: Network, terms: Mapping[str, Term], matching: ShareMatching | None = None
+    ) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.matching = network, matching
         self.terms = dict(terms)
         # A ModuleDict would refuse names such as `train` and `update`.
         self._terms = nn.ModuleList(terms.values())

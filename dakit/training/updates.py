@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, count
 from typing import Any, Literal
 
@@ -88,6 +89,8 @@ class Updater:
         self._train_adversaries("after", record, steps)
         with torch.no_grad():
             for group, step in zip(self.groups, steps, strict=True):
+                if group.matching:
+                    group.matching.observe(step)
                 for term in group.terms.values():
                     term.after_step(step)
 
@@ -114,13 +117,18 @@ class Updater:
         for number in turn:
             terms, step = self.groups[number].terms, steps[number]
             for name, factor in (phase.minimise or dict.fromkeys(terms, 1.0)).items():
-                value = terms[name](step)
+                value = terms[name](self._seen_by(name, self.groups[number], step))
                 parts.append(_scaled(value, factor * record.weights[name]))
                 record.values[name].append(value.detach())
                 while step.logged:
                     key, logged = step.logged.popitem()
                     record.values[f"{name}.{key}"].append(logged)
         return sum(parts[1:], parts[0])
+
+    def _seen_by(self, name: str, group: Group, step: Step) -> Step:
+        if group.matching and self.stage.losses[name].weighting.match_shares:
+            return group.matching.matched(step)
+        return step
 
     def _train_adversaries(
         self, order: Literal["before", "after"], record: Record, steps: Sequence[Step]
@@ -129,7 +137,8 @@ class Updater:
             if adversary.order != order:
                 continue
             stale = adversary.fresh and order == "after"
-            seen = self._forward(record, (), 0) if stale else steps
+            current = self._forward(record, (), 0) if stale else steps
+            seen = list(map(partial(self._seen_by, name), self.groups, current))
             for _ in range(adversary.steps):
                 first, *others = values = [
                     group.terms[name].adversary_forward(step)

@@ -8,6 +8,7 @@ from scipy import optimize, special
 from torch import Tensor
 
 import dakit
+from dakit.nn import shares_from_confusion
 from dakit_plugins.direct.arrays import Array, like, on_host
 
 
@@ -89,13 +90,8 @@ class ClassShares(dakit.Calibration):
         missing = confusion.sum(0) == 0
         confusion[:, missing] = _confusion(logits.source, logits.labels)[:, missing]
         predicted = np.bincount(on_host(logits.target).argmax(1), minlength=logits.classes)
-        # A pull towards p, as weak as C's sampling error, decides what C leaves open.
-        pull = confusion.sum() ** -0.5
-        found, _ = optimize.nnls(
-            np.vstack([confusion / confusion.sum(0).clip(1), pull * np.eye(logits.classes)]),
-            np.concatenate([predicted / predicted.sum(), pull * trained]),
-        )
-        return self._smoothed(found / found.sum() * predicted.sum(), trained)
+        found = shares_from_confusion(confusion, predicted, trained)
+        return self._smoothed(found * predicted.sum(), trained)
 
     def _smoothed(self, counts: Array, trained: Array) -> Array:
         counts = counts + self.prior_rows * len(trained) * trained
