@@ -65,7 +65,7 @@ def test_with_a_fixed_bandwidth_mmds_root_is_a_metric_on_distributions(pair, dat
 
 def plain_kernel(rows, bandwidth=None):
     distances = (rows[:, None] - rows).square().sum(2)
-    scale = bandwidth or distances.detach().sum() / (len(rows) ** 2 - len(rows))
+    scale = bandwidth or distances.sum() / (len(rows) ** 2 - len(rows))
     return sum(torch.exp(-distances / (2.0**j * scale)) for j in range(-2, 3)) / 5
 
 

@@ -29,7 +29,8 @@ def kernel_sum(parts: Sequence[Tensor], weights: PairWeights, bandwidth: float |
     """The weighted sum, over pairs of rows, of the product of the parts' kernels.
 
     A part's kernel is the mean of exp(-|x - y|^2 / (2^j m)) for j from -2 to 2, where m is
-    `bandwidth`, or else the mean squared distance between its rows, held constant.
+    `bandwidth`, or else the mean squared distance between its rows. The gradient follows that
+    distance too. If it did not, it would always shrink the features, until they are all zero.
     """
     wanted = torch.is_grad_enabled() and any(part.requires_grad for part in parts)
     factors = [0.5 / bandwidth if bandwidth else _factor(part.detach()) for part in parts]
@@ -76,7 +77,12 @@ class _Kernel:
     def gradient(self) -> Tensor:
         """Half the rows' gradient. The column of ones has summed each row's slopes."""
         weighted, totals = self.pulls[:, :-2], self.pulls[:, -1:]
-        return weighted.addcmul(totals, self.rows, value=-1).mul_(self.factor)
+        gradient = weighted.addcmul(totals, self.rows, value=-1).mul_(self.factor)
+        if not isinstance(self.factor, Tensor):
+            return gradient
+        # With the rows' own bandwidth, scaling them changes nothing.
+        outward = gradient.flatten().dot(self.rows.flatten()).mul_(self.factor)
+        return gradient.addcmul_(outward, self.rows, value=-4 / (len(self.rows) - 1))
 
 
 def _sum(

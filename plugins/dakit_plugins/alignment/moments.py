@@ -1,5 +1,8 @@
 """Distances between the domains' means or covariances."""
 
+from typing import Literal
+
+import torch.nn.functional as F
 from torch import Tensor
 
 import dakit
@@ -31,16 +34,22 @@ class Coral(dakit.Alignment):
 class MeanKl(dakit.Alignment):
     """Symmetric KL between the domains' mean features, each scaled to sum to 1 (He et al. 2018).
 
-    It is defined for non-negative features, so they pass through a ReLU first.
+    It is defined for non-negative features, so they first pass through `positive`. A ReLU leaves
+    such features as they are. On signed ones it gives means near zero, whose ratios are mostly a
+    batch's noise; `softplus` keeps them apart from zero.
     """
 
     properties = {"symmetric", "non-negative", "zero-on-equal"}
 
+    def __init__(self, positive: Literal["relu", "softplus"] = "relu") -> None:
+        super().__init__()
+        self.positive = F.relu if positive == "relu" else F.softplus
+
     def loss(self, source: Tensor, target: Tensor) -> Tensor:
-        p, q = map(_distribution, (source, target))
+        p, q = (_distribution(self.positive(rows)) for rows in (source, target))
         return ((p - q) * (p.log() - q.log())).sum()
 
 
 def _distribution(rows: Tensor) -> Tensor:
-    mean = rows.relu().mean(0)
+    mean = rows.mean(0)
     return (mean / mean.sum().clamp_min(_FLOOR)).clamp_min(_FLOOR)

@@ -8,15 +8,19 @@ from torch import Tensor
 
 import dakit
 from dakit.nn import entropy
+from dakit_plugins.pseudo_labels.balancing import Balancing
 
 
-class Entropy(dakit.PseudoLabel):
-    """The mean entropy of the target predictions (Grandvalet and Bengio 2004)."""
+class Entropy(Balancing):
+    """The mean entropy of the target predictions (Grandvalet and Bengio 2004).
+
+    At `balance` 1, they are first corrected to equal class shares in the source.
+    """
 
     properties = {"non-negative"}
 
     def loss(self, target: dakit.View, peers: Sequence[dakit.View]) -> Tensor:
-        return entropy(target.logits).mean()
+        return entropy(self.balanced(target.logits)).mean()
 
 
 class InformationMaximisation(dakit.PseudoLabel):

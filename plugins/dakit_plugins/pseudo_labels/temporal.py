@@ -7,23 +7,26 @@ import torch.nn.functional as F
 from torch import Tensor
 
 import dakit
-from dakit import Rate
+from dakit import Rate, Share
+from dakit_plugins.pseudo_labels.balancing import Balancing
 
 
-class TemporalEnsemble(dakit.PseudoLabel):
+class TemporalEnsemble(Balancing):
     """Cross-entropy against the likeliest class of a running mean of predictions (He et al. 2018).
 
     The mean covers all source and target rows and is updated after each epoch. The loss is taken
-    on a batch of its own, drawn from both domains.
+    on a batch of its own, drawn from both domains. At `balance` 1, predictions are first corrected
+    to equal class shares in the source.
     """
 
     properties = {"non-negative"}
 
-    def __init__(self, momentum: Rate = 0.5) -> None:
-        super().__init__()
+    def __init__(self, momentum: Rate = 0.5, balance: Share = 0.0) -> None:
+        super().__init__(balance)
         self.momentum = momentum
 
     def setup(self, setup: dakit.Setup) -> None:
+        super().setup(setup)
         self.domains = setup.data.source, setup.data.target
         self.batch_size, self.infer = setup.batch_size, setup.network.infer
         self.ensemble: Tensor
@@ -39,8 +42,9 @@ class TemporalEnsemble(dakit.PseudoLabel):
 
     def loss(self, target: dakit.View, peers: Sequence[dakit.View]) -> Tensor:
         votes, labels = self.ensemble[target.ids].max(1)
-        return (F.cross_entropy(target.logits, labels, reduction="none") * (votes > 0)).mean()
+        losses = F.cross_entropy(self.balanced(target.logits), labels, reduction="none")
+        return (losses * (votes > 0)).mean()
 
     def after_epoch(self, progress: dakit.Progress) -> None:
         logits = torch.cat([self.infer(rows).logits for rows in self.domains])
-        self.ensemble.lerp_(logits.softmax(1), 1 - self.momentum)
+        self.ensemble.lerp_(self.balanced(logits).softmax(1), 1 - self.momentum)

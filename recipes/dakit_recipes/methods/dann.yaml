@@ -3,5 +3,5 @@ extends: naive
 losses:
   align: {type: grl, strength: 0.005}
 when:
-  features:
-    losses: {align: {hidden: 64, strength: 1}}
+  features: &vectors {losses: {align: {hidden: 64, strength: 0.1}}}
+  images: *vectors

@@ -3,3 +3,6 @@ extends: dann
 groups: 2
 losses:
   mutual: {type: feature-alignment, weight: 1}
+when:
+  features: &vectors {losses: {mutual: {weight: 0.03}}}
+  images: *vectors

@@ -2,3 +2,6 @@ description: Confident predictions teach strongly perturbed target rows (Sohn et
 extends: naive
 losses:
   pseudo: {type: fixmatch}
+when:
+  features: &vectors {losses: {pseudo: {weight: 0.3}}}
+  images: *vectors

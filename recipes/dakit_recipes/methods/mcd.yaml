@@ -7,3 +7,6 @@ phases:
   - {minimise: {task: 1}}
   - {minimise: {task: 1, gap: -1}, update: [heads]}
   - {minimise: {gap: 1}, update: [encoder], repeat: 2}
+when:
+  features: &vectors {losses: {gap: {weight: {to: 0.3}}}}
+  images: *vectors

@@ -3,6 +3,7 @@ head: {type: linear}
 train:
   batch_size: 50
   epochs: 10
+  min_epoch_steps: 30
   max_epoch_steps: 200
   warmup: 3
   optimizer: {type: adam, lr: 1e-3}
@@ -23,6 +24,5 @@ when:
   images:
     encoder: {type: bottleneck, dropout: 0.5, over: {type: image, frozen: 1}}
     precision: auto
-    train: {min_epoch_steps: 20}
   regression:
     train: {balance: 0, selector: {type: source-error}}

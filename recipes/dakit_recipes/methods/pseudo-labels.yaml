@@ -2,3 +2,6 @@ description: Plain pseudo-labelling of confident target rows (Lee 2013)
 extends: naive
 losses:
   pseudo: {type: pseudo-labels, weight: {type: ramp, to: 1, epochs: 3}}
+when:
+  features: &vectors {losses: {pseudo: {weight: {to: 0.3}}}}
+  images: *vectors

@@ -2,3 +2,6 @@ description: Wasserstein distance guided representation learning (Shen et al. 20
 extends: naive
 losses:
   align: {type: wasserstein, steps: 5, penalty: 10, weight: 0.01}
+when:
+  features: &vectors {losses: {align: {weight: 0.03}}}
+  images: *vectors
