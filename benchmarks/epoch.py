@@ -9,7 +9,6 @@ import multiprocessing
 import statistics
 import tempfile
 import time
-from itertools import chain
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -17,32 +16,11 @@ from typing import Any
 import plain
 import plain_aspects
 import torch
-from timing import in_turns, show
+from timing import show
 
 PAIRS = dict.fromkeys(["difd", *plain_aspects.ENCODERS], ("restaurants", "laptops"))
 PAIRS |= dict.fromkeys(["daml", "dann", "naive"], ("clothing", "yelp"))
-DAKIT = {"bfloat16": {"train.precision": "bfloat16"}, "float32": {"train.precision": "float32"}}
-# Other plain ways to train the papers' two models.
-VARIANTS: dict[str, dict[str, dict[str, Any]]] = {
-    "difd": {
-        "frozen vectors, as `difd` has": {"tune": False},
-        "frozen, one pass for both domains": {"tune": False, "one_pass": True},
-        "frozen, unpacked: padding leaks": {"tune": False, "packed": False},
-    },
-}
-# Weights that multiply each token, or each word and sentence, in a forward pass.
-HAN = 2 * 4 * 100 * 300 + 200 * 200
-WEIGHTS = {
-    "difd": 2 * 4 * 64 * 164 + 128 * 128,
-    "at-lstm": 4 * 128 * 228 + 128 * 128,
-    "atae-lstm": 4 * 128 * 328 + 128 * 128,
-    "ian": 4 * 128 * 228,
-    "ram": 2 * 4 * 64 * 164,
-    "iatn": 2 * 4 * 64 * 164,
-    "daml": 2 * HAN,
-    "dann": HAN,
-    "naive": HAN,
-}
+PRECISIONS = ("float32", "bfloat16")
 
 
 def make_job(method: str, overrides: dict[str, Any]) -> Any:
@@ -73,14 +51,9 @@ def plain_data(method: str, overrides: dict[str, Any]) -> dict[str, Any]:
 
     source = [row | {"label": y} for row, y in zip(rows(data.source), data.labels, strict=True)]
     stage = prepared.trainer().trial_run(job.recipe.stages[0])
-    batches = [stage.record(step).batch for step in range(stage.steps_per_epoch)]
-    items = sum(
-        b.layout.total + int(b.tokens.get("starts_sentence", torch.zeros(1)).sum()) for b in batches
-    )
     vectors = vocabulary.table[: vocabulary.seen + 1]
     target = rows(data.target) if len(data.target) else source
-    sizes = {"steps": len(batches), "items": items}
-    return {"source": source, "target": target, "vectors": vectors} | sizes
+    return {"source": source, "target": target, "vectors": vectors, "steps": stage.steps_per_epoch}
 
 
 class Turns:
@@ -111,9 +84,9 @@ def run_dakit(pipe: Connection, method: str, overrides: dict[str, Any], out: Pat
     run_job(make_job(method, overrides | endless), out, listener=listen)
 
 
-def run_plain(pipe: Connection, method: str, options: dict[str, Any], data: Path) -> None:
+def run_plain(pipe: Connection, method: str, data: Path) -> None:
     if method == "difd":
-        epoch = plain.difd_epoch(torch.load(data), **options)
+        epoch = plain.difd_epoch(torch.load(data))
     elif method in plain_aspects.ENCODERS:
         epoch = plain_aspects.epoch_of(torch.load(data), method)
     else:
@@ -124,24 +97,16 @@ def run_plain(pipe: Connection, method: str, options: dict[str, Any], data: Path
         epoch()
 
 
-def product_rate(dtype: torch.dtype) -> float:
-    """Operations a second in a large matrix product, on the faster of torch's two libraries."""
-    from dakit.nn.products import product
-
-    square = torch.randn(2048, 2048).to(dtype)
-    ways = {"oneDNN": lambda: product(square, square), "torch": lambda: square @ square.T}
-    return 2 * 2048**3 / min(in_turns(ways, 5).values())
-
-
-def time_epochs(method: str, rows: int | None, rounds: int) -> tuple[dict[str, float], int]:
-    """Each contender's median seconds, and the operations in an epoch's matrix products."""
-    context, overrides = multiprocessing.get_context("spawn"), {"data.max_rows": rows}
+def time_epochs(method: str, rows: int | None, rounds: int) -> list[float]:
+    """The median seconds of plain PyTorch, and of dakit in each precision."""
+    context = multiprocessing.get_context("spawn")
+    overrides = {"data.max_rows": rows, "train.min_epoch_steps": 1, "device": "cpu"}
     with tempfile.TemporaryDirectory() as scratch:
         data, saved = plain_data(method, overrides), Path(scratch) / "data.pt"
         torch.save(data, saved)
-        contenders = {n: (run_dakit, overrides | o, Path(scratch) / n) for n, o in DAKIT.items()}
-        variants = {"plain": {}} | VARIANTS.get(method, {})
-        contenders |= {name: (run_plain, options, saved) for name, options in variants.items()}
+        contenders: dict[str, tuple[Any, ...]] = {"plain": (run_plain, saved)}
+        for name in PRECISIONS:
+            contenders[name] = run_dakit, overrides | {"train.precision": name}, Path(scratch, name)
         pipes, seconds = {}, {name: list[float]() for name in contenders}
         for name, (target, *rest) in contenders.items():
             pipes[name], theirs = context.Pipe()
@@ -154,8 +119,7 @@ def time_epochs(method: str, rows: int | None, rounds: int) -> tuple[dict[str, f
                 seconds[name].append(pipe.recv())
         for process in context.active_children():
             process.kill()
-    medians = {name: statistics.median(times) for name, times in seconds.items()}
-    return medians, 6 * WEIGHTS[method] * data["items"]
+    return list(map(statistics.median, seconds.values()))
 
 
 def main() -> None:
@@ -164,16 +128,11 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--documents", type=int, default=600, help="rows a domain")
     arguments = parser.parse_args()
-    rates = {name: product_rate(getattr(torch, name)) for name in DAKIT}
-    show("GFLOP/s", *(f"{name}: {rate / 1e9:.0f}" for name, rate in rates.items()))
-    show("", "plain, s", *(f"{name}{x}" for name in DAKIT for x in (", s", " lead", " share")))
+    show("", "plain, s", "dakit, s", "lead", "dakit's further gain from bfloat16")
     for method in arguments.methods:
         rows = arguments.documents if PAIRS[method][0] == "clothing" else None
-        seconds, operations = time_epochs(method, rows, arguments.rounds)
-        ours = {name: seconds.pop(name) for name in DAKIT}
-        for variant, theirs in seconds.items():
-            cells = [(s, theirs / s, f"{operations / s / rates[n]:.0%}") for n, s in ours.items()]
-            show(f"{method}, {variant}", theirs, *chain(*cells))
+        theirs, exact, rounded = time_epochs(method, rows, arguments.rounds)
+        show(method, theirs, exact, theirs / exact, exact / rounded)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
-"""Times source-only fine-tuning beside `transformers.Trainer` with dynamic padding.
+"""Times source-only fine-tuning beside `transformers.Trainer` with batches of like length.
 
 Both train e5-small-v2 on the same restaurant aspects, for the same steps, batch size and learning
 rates, in bfloat16 if it is native, and are scored on the restaurants' test rows. The time is that
-of loading the model and training. The Trainer runs as it comes, and with dakit's layers frozen.
+of loading the model and training. Both keep the lower half of the model frozen.
 """
 
 import time
@@ -35,7 +35,7 @@ def with_dakit(job: Job, out: Path) -> tuple[float, float]:
     return marks[-1] - marks[0], metrics["source_validation"]["macro_f1"]
 
 
-def with_trainer(job: Job, out: Path, frozen: bool) -> tuple[float, float]:
+def with_trainer(job: Job, out: Path) -> tuple[float, float]:
     source, start = job.split_source(), time.perf_counter()
     tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
 
@@ -46,9 +46,8 @@ def with_trainer(job: Job, out: Path, frozen: bool) -> tuple[float, float]:
 
     transformers.set_seed(0)
     model = transformers.AutoModelForSequenceClassification.from_pretrained(MODEL, num_labels=3)
-    if frozen:
-        model.bert.embeddings.requires_grad_(False)
-        model.bert.encoder.layer[:6].requires_grad_(False)
+    model.bert.embeddings.requires_grad_(False)
+    model.bert.encoder.layer[:6].requires_grad_(False)
     settings = transformers.TrainingArguments(
         str(out),
         per_device_train_batch_size=32,
@@ -56,6 +55,7 @@ def with_trainer(job: Job, out: Path, frozen: bool) -> tuple[float, float]:
         learning_rate=1e-4,
         warmup_steps=STEPS // 10,
         bf16=choose_dtype("auto", torch.device("cpu")) == torch.bfloat16,
+        train_sampling_strategy="group_by_length",
         use_cpu=True,
         save_strategy="no",
         disable_tqdm=True,
@@ -89,8 +89,7 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         # First, since dakit's command changes the allocator's settings for the whole process.
         found = {
-            "Trainer": with_trainer(job, Path(scratch), frozen=False),
-            "Trainer, same layers frozen": with_trainer(job, Path(scratch), frozen=True),
+            "Trainer": with_trainer(job, Path(scratch)),
             "dakit": with_dakit(job, Path(scratch, "run")),
         }
     for name, (seconds, score) in found.items():

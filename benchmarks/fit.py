@@ -37,7 +37,7 @@ def modules(method: str, width: int) -> tuple[nn.Module, nn.Module, nn.Module]:
     return encoder, nn.Linear(HIDDEN, CLASSES), nn.Sequential(*critic, nn.Flatten(0))
 
 
-def with_dakit(method: str, source: Any, labels: Any, target: Any, precision: str = "auto") -> None:
+def with_dakit(precision: str, method: str, source: Any, labels: Any, target: Any) -> None:
     overrides = {
         "encoder": {"dropout": 0, "scale": "none"},
         "train": {"epochs": EPOCHS, "min_epoch_steps": ROWS // BATCH, "precision": precision},
@@ -95,18 +95,20 @@ def with_pytorch_adapt(method: str, source: Any, labels: Any, target: Any) -> No
 def main() -> None:
     warnings.simplefilter("ignore")
     fits = {
-        "dakit": with_dakit,
-        "dakit, float32": partial(with_dakit, precision="float32"),
+        "dakit": partial(with_dakit, "float32"),
+        "dakit, bfloat16": partial(with_dakit, "bfloat16"),
         "skada": with_skada,
         "pytorch-adapt": with_pytorch_adapt,
     }
-    show("features", "method", *(f"{name}, s" for name in fits), "lead", "lead, float32")
+    show(
+        "features", "method", *(f"{name}, s" for name in fits), "lead", "further gain from bfloat16"
+    )
     for width, rounds in ((256, 3), (5000, 1)):
         data = domains(width)
         for method in METHODS:
             contenders = {name: partial(fit, method, *data) for name, fit in fits.items()}
-            ours, exact, *peers = in_turns(contenders, rounds).values()
-            show(width, method, ours, exact, *peers, min(peers) / ours, min(peers) / exact)
+            exact, rounded, *peers = in_turns(contenders, rounds).values()
+            show(width, method, exact, rounded, *peers, min(peers) / exact, exact / rounded)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """DIFD, DAML and their baselines as one would write them in plain PyTorch. Nothing here uses dakit.
 
 Each `*_epoch` function builds its model and returns a function that trains for one epoch.
-`one_pass` sends both domains through the encoder together, and `packed=False` runs the LSTM over
-the padding too, which is faster on some sizes but lets padding leak into the backward direction.
+They have the layers, dropout, frozen vectors and optimiser of dakit's recipes, and send both
+domains through the encoder in one pass.
 """
 
 from collections.abc import Callable
@@ -16,8 +16,9 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_se
 from torch.utils.data import DataLoader
 
 
-def run_lstm(lstm: nn.LSTM, inputs: Tensor, lengths: Tensor, packed: bool) -> Tensor:
-    if not packed:
+def run_lstm(lstm: nn.LSTM, inputs: Tensor, lengths: Tensor) -> Tensor:
+    # One direction never reads its padding before a word, so it needs no packing.
+    if not lstm.bidirectional:
         return lstm(inputs)[0]
     sequences = pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False)
     return pad_packed_sequence(lstm(sequences)[0], batch_first=True)[0]
@@ -48,12 +49,12 @@ def mlp(inputs: int, outputs: int) -> nn.Module:
 
 
 class DifdEncoder(nn.Module):
-    def __init__(self, vectors: Tensor, packed: bool, tune: bool) -> None:
+    def __init__(self, vectors: Tensor) -> None:
         super().__init__()
-        self.packed = packed
-        self.embedding = nn.Embedding.from_pretrained(vectors.clone(), freeze=not tune)
+        self.embedding = nn.Embedding.from_pretrained(vectors)
+        self.dropout = nn.Dropout(0.5)
         angles = torch.arange(200)[:, None] / 10_000 ** (torch.arange(0, 100, 2) / 100)
-        self.positions = torch.stack([angles.sin(), angles.cos()], 2).flatten(1)
+        self.positions = 0.1 * torch.stack([angles.sin(), angles.cos()], 2).flatten(1)
         self.lstm = nn.LSTM(100, 64, bidirectional=True, batch_first=True)
         self.allocation = nn.Sequential(
             nn.Linear(128, 128, bias=False), nn.Tanh(), nn.Linear(128, 2, bias=False)
@@ -68,12 +69,13 @@ class DifdEncoder(nn.Module):
         )
         lengths = torch.tensor([len(row["word"]) for row in rows])
         mask = length_mask(lengths)
-        inputs = self.embedding(words) + self.positions[: words.shape[1]]
-        states = run_lstm(self.lstm, inputs, lengths, self.packed)
+        inputs = self.dropout(self.embedding(words)) + self.positions[: words.shape[1]]
+        states = run_lstm(self.lstm, inputs, lengths)
         shares = self.allocation(states).softmax(-1)
         invariant, specific = states * shares[..., :1], states * shares[..., 1:]
         query = self.query((invariant * aspect[..., None]).sum(1))
-        weights = torch.tanh(invariant @ query[..., None] + self.bias) * mask[..., None]
+        scores = torch.tanh(invariant @ query[..., None] + self.bias)
+        weights = scores.masked_fill(~mask[..., None], -torch.inf).softmax(1)
         return (weights * invariant).sum(1), specific, tags, mask
 
 
@@ -83,62 +85,46 @@ def tag_loss(tagger: nn.Module, specific: Tensor, tags: Tensor, mask: Tensor) ->
     return ((losses * mask).sum(1) / mask.sum(1)).mean()
 
 
-def difd_epoch(
-    data: dict[str, Any],
-    one_pass: bool = False,
-    packed: bool = True,
-    tune: bool = True,
-    fresh: bool = False,
-) -> Callable[[], None]:
-    """`fresh` recomputes the features for the discriminator's step, as `difd-paper` does."""
-    encoder = DifdEncoder(data["vectors"], packed, tune)
-    classifier, discriminator = mlp(128, 3), mlp(128, 2)
+def difd_epoch(data: dict[str, Any]) -> Callable[[], None]:
+    encoder, discriminator = DifdEncoder(data["vectors"]), mlp(128, 2)
+    classifier = nn.Sequential(nn.Dropout(0.3), mlp(128, 3))
     taggers = nn.ModuleList(nn.Linear(128, 3) for _ in range(2))
-    main = torch.optim.SGD(nn.ModuleList([encoder, classifier, taggers]).parameters(), 0.01)
-    adversary = torch.optim.SGD(discriminator.parameters(), 0.01)
-
-    def encode(source: list[Any], target: list[Any]) -> list[tuple[Tensor, ...]]:
-        if not one_pass:
-            return [encoder(source), encoder(target)]
-        halves = (part.split([len(source), len(target)]) for part in encoder(source + target))
-        return list(zip(*halves, strict=True))
+    main = torch.optim.Adam(nn.ModuleList([encoder, classifier, taggers]).parameters(), 4e-3)
+    adversary = torch.optim.Adam(discriminator.parameters(), 4e-3)
 
     def epoch() -> None:
         for source, target in paired_batches(data["source"], data["target"], 32, data["steps"]):
-            (f_s, *tokens_s), (f_t, *tokens_t) = encode(source, target)
+            halves = (part.tensor_split([len(source)]) for part in encoder(source + target))
+            (f_s, *tokens_s), (f_t, *tokens_t) = zip(*halves, strict=True)
             loss = F.cross_entropy(classifier(f_s), torch.stack([row["label"] for row in source]))
-            loss += 0.1 * domain_loss(discriminator, f_t, f_s)
-            loss += tag_loss(taggers[0], *tokens_s) + tag_loss(taggers[1], *tokens_t)
+            loss += 0.03 * domain_loss(discriminator, f_t, f_s)
+            loss += 0.1 * (tag_loss(taggers[0], *tokens_s) + tag_loss(taggers[1], *tokens_t))
             main.zero_grad()
             loss.backward()
             main.step()
-            if fresh:
-                with torch.no_grad():
-                    (f_s, *_), (f_t, *_) = encode(source, target)
             adversary.zero_grad()
-            (0.1 * domain_loss(discriminator, f_s.detach(), f_t.detach())).backward()
+            (0.03 * domain_loss(discriminator, f_s.detach(), f_t.detach())).backward()
             adversary.step()
 
     return epoch
 
 
 class AttentiveLstm(nn.Module):
-    def __init__(self, packed: bool) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.packed = packed
         self.lstm = nn.LSTM(200, 100, bidirectional=True, batch_first=True)
         self.score = nn.Sequential(nn.Linear(200, 200), nn.Tanh(), nn.Linear(200, 1, bias=False))
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
-        states = run_lstm(self.lstm, inputs, lengths, self.packed)
+        states = run_lstm(self.lstm, inputs, lengths)
         scores = self.score(states).masked_fill(~length_mask(lengths)[..., None], -torch.inf)
         return (scores.softmax(1) * states).sum(1)
 
 
 class DamlGroup(nn.Module):
-    def __init__(self, packed: bool) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.words, self.sentences = AttentiveLstm(packed), AttentiveLstm(packed)
+        self.words, self.sentences = AttentiveLstm(), AttentiveLstm()
         self.classifier, self.prober = nn.Linear(200, 5), nn.Linear(200, 5)
         self.discriminator = nn.Linear(200, 2)
 
@@ -156,11 +142,9 @@ def documents(rows: list[dict[str, Any]], vectors: Tensor) -> tuple[Tensor, Tens
     )
 
 
-def daml_epoch(
-    data: dict[str, Any], method: str = "daml", packed: bool = True
-) -> Callable[[], None]:
+def daml_epoch(data: dict[str, Any], method: str = "daml") -> Callable[[], None]:
     """Only real sentences reach the word layer: documents are not padded with empty ones."""
-    groups = nn.ModuleList(DamlGroup(packed) for _ in range(1 + (method == "daml")))
+    groups = nn.ModuleList(DamlGroup() for _ in range(1 + (method == "daml")))
     optimizer = torch.optim.Adam(groups.parameters(), 1e-3)
 
     def epoch() -> None:

@@ -34,8 +34,7 @@ class AttentionLstm(nn.Module):
     def forward(self, text: Tensor, lengths: Tensor, aspect: Tensor, sizes: Tensor, _: Any) -> Any:
         query = mean(aspect, sizes)[:, None]
         inputs = torch.cat([text, query.expand_as(text)], 2) if self.aspect_input else text
-        # One direction never reads its padding before a word, so it needs no packing.
-        states = self.lstm(inputs)[0]
+        states = run_lstm(self.lstm, inputs, lengths)
         pooled = attend(
             self.score((self.state(states) + self.query(query)).tanh()), states, lengths
         )
@@ -48,15 +47,15 @@ class InteractiveAttention(nn.Module):
 
     def __init__(self, both_ways: bool) -> None:
         super().__init__()
-        self.both_ways, hidden = both_ways, WIDTH // (1 + both_ways)
+        hidden = WIDTH // (1 + both_ways)
         self.lstms = nn.ModuleList(
             nn.LSTM(100, hidden, batch_first=True, bidirectional=both_ways) for _ in range(2)
         )
         self.queries = nn.ModuleList(nn.Linear(WIDTH, WIDTH) for _ in range(2))
 
     def forward(self, text: Tensor, lengths: Tensor, aspect: Tensor, sizes: Tensor, _: Any) -> Any:
-        text = run_lstm(self.lstms[0], text, lengths, packed=self.both_ways)
-        aspect = run_lstm(self.lstms[1], aspect, sizes, packed=self.both_ways)
+        text = run_lstm(self.lstms[0], text, lengths)
+        aspect = run_lstm(self.lstms[1], aspect, sizes)
         text_mean, aspect_mean = mean(text, lengths), mean(aspect, sizes)
         on_text = (text @ self.queries[0](aspect_mean)[..., None]).tanh()
         on_aspect = (aspect @ self.queries[1](text_mean)[..., None]).tanh()
@@ -73,7 +72,7 @@ class RecurrentAttention(nn.Module):
         self.scores, self.combine = nn.Linear(WIDTH + 1, 3), nn.GRUCell(WIDTH + 1, WIDTH)
 
     def forward(self, text: Tensor, lengths: Tensor, *others: Tensor) -> Any:
-        states = run_lstm(self.lstm, text, lengths, packed=True)
+        states = run_lstm(self.lstm, text, lengths)
         distance = (others[-1] / lengths[:, None])[..., None]
         memory, query = torch.cat([states * (1 - distance.abs()), distance], 2), None
         for scores in self.scores(memory).split(1, 2):

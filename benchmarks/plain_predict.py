@@ -1,6 +1,7 @@
 """Predicts a CSV file with a plain PyTorch loop: `plain_predict.py MODEL RUN IN OUT`.
 
-It takes the run's vocabulary and has its model's layers and sizes. Nothing here uses dakit.
+It takes the run's vocabulary and has its model's layers and sizes. Rows are sorted by length, so
+that batches have little padding. Nothing here uses dakit.
 """
 
 import json
@@ -29,7 +30,7 @@ def vocabulary(run: Path) -> tuple[Callable[[str], list[int]], torch.Tensor]:
 
 def difd(run: Path) -> Predict:
     number, vectors = vocabulary(run)
-    encoder, head = plain.DifdEncoder(vectors, packed=True, tune=False), plain.mlp(128, 3)
+    encoder, head = plain.DifdEncoder(vectors).eval(), plain.mlp(128, 3)
 
     def row(text: str, aspect: str) -> dict[str, torch.Tensor]:
         before, inside, after = map(number, text.partition(aspect))
@@ -40,7 +41,7 @@ def difd(run: Path) -> Predict:
 
 
 def daml(run: Path) -> Predict:
-    (number, vectors), group = vocabulary(run), plain.DamlGroup(packed=True)
+    (number, vectors), group = vocabulary(run), plain.DamlGroup()
 
     def row(text: str) -> dict[str, Any]:
         sentences = filter(None, map(number, re.split(r"(?<=[.!?])\s+|\n", text)))
@@ -69,8 +70,9 @@ def main(model: str, run: str, data: str, out: str) -> None:
     predict = {"difd": difd, "daml": daml, "auto-small-source": transformer}[model](Path(run))
     table = pd.read_csv(data, keep_default_na=False)
     with torch.inference_mode():
-        batches = (table[start : start + BATCH] for start in range(0, len(table), BATCH))
-        probabilities = torch.cat([predict(batch).softmax(1) for batch in batches])
+        order = table["text"].str.len().argsort().to_numpy()
+        batches = (table.iloc[order[at : at + BATCH]] for at in range(0, len(table), BATCH))
+        probabilities = torch.cat([predict(batch).softmax(1) for batch in batches])[order.argsort()]
     table["prediction"] = probabilities.argmax(1).numpy()
     table.join(pd.DataFrame(probabilities.numpy()).add_prefix("p_")).to_csv(out, index=False)
 

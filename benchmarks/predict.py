@@ -9,10 +9,10 @@ from timing import in_a_process, show
 
 CASES = {
     "difd": ("restaurants", write_aspects, "laptops", 100_000),
-    "daml": ("clothing", write_reviews, "instruments", 100_000),
-    "auto-small-source": ("restaurants", write_aspects, "laptops", 5000),
+    "daml": ("clothing", write_reviews, "instruments", 50_000),
+    "auto-small-source": ("restaurants", write_aspects, "laptops", 3000),
 }
-BRIEFLY = ["train.epochs=1", "train.max_epoch_steps=1", "data.max_rows=600"]
+BRIEFLY = ["train.epochs=1", "train.max_epoch_steps=1", "data.max_rows=600", "precision=float32"]
 
 
 def main() -> None:
