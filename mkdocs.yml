@@ -17,6 +17,13 @@ nav:
       - domain-shift.md
       - choosing.md
       - glossary.md
+  - Examples:
+      - Texts: examples/text.md
+      - Aspects: examples/aspects.md
+      - A table: examples/table.md
+      - Regression: examples/regression.md
+      - Images: examples/images.md
+      - Reproducing a paper: examples/paper.md
   - Use:
       - runs.md
       - Assess, pick and adapt: assessing.md

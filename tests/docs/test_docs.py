@@ -13,16 +13,25 @@ from tests.support import ROOT, shell
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 
 
-PAGES = [page.stem for page in sorted(ROOT.glob("docs/*.md")) if "```bash" in page.read_text()]
-SLOW = {"export", "index", "comparing", "scaling"}
+PAGES = {
+    page.relative_to(ROOT).as_posix(): page.read_text()
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+}
+RUNNABLE = [*(page for page, text in PAGES.items() if "```bash" in text), "docs/python.md"]
+SLOW = {"README", "export", "index", "comparing", "scaling", "text", "images", "paper"}
 
 
 @pytest.mark.parametrize(
     "page",
-    [pytest.param(page, marks=[pytest.mark.slow] * (page in SLOW)) for page in [*PAGES, "python"]],
+    [pytest.param(page, marks=[pytest.mark.slow] * (Path(page).stem in SLOW)) for page in RUNNABLE],
 )
-def test_a_page_works_from_top_to_bottom(python, page):
+def test_a_page_works_from_top_to_bottom(request, python, page):
     shutil.copytree(ROOT / "examples/demo", "examples/demo")
+    if page == "README.md":
+        shutil.copy("docs-source.csv", "labelled.csv")
+        shutil.copy("docs-target.csv", "unlabelled.csv")
+    if "dakit reproduce" in "".join(code for *_, code in BLOCK.findall(PAGES[page])):
+        request.getfixturevalue("public_data")
     aliases = "".join(
         f'{name}() {{ "{python}" -m {name} "$@"; }}\n' for name in ("dakit", "pip", "pytest")
     )
@@ -32,7 +41,7 @@ def test_a_page_works_from_top_to_bottom(python, page):
     offline = os.environ | {"PIP_NO_BUILD_ISOLATION": "0", "PIP_NO_INDEX": "1"}
     offline["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
     output, program = None, ""
-    for language, title, code in BLOCK.findall((ROOT / f"docs/{page}.md").read_text()):
+    for language, title, code in BLOCK.findall(PAGES[page]):
         if title:
             Path(title).write_text(code)
         elif language == "bash":
@@ -41,7 +50,7 @@ def test_a_page_works_from_top_to_bottom(python, page):
             assert code.strip() in output
         elif language == "python":
             program += code
-    if page == "python":
+    if page == "docs/python.md":
         output = shell(python, "-c", program)
     assert output is not None
 
@@ -55,9 +64,7 @@ def test_the_component_reference_is_current(dakit):
     assert dakit("plugins list --markdown").out == (ROOT / "docs/components.md").read_text()
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.name
-)
+@pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    targets = re.findall(r"\]\((?!http)([^)#]+)", PAGES[page])
+    assert [target for target in targets if not ((ROOT / page).parent / target).exists()] == []
