@@ -64,3 +64,13 @@ class IdleLayer(dakit.Alignment):
 
     def loss(self, source, target):
         return (source.mean() - target.mean()).square()
+
+
+class Scaled(dakit.Schedule):
+    """A weight or a schedule, times a factor that may be negative."""
+
+    def __init__(self, weight: float | dakit.Schedule, factor: float) -> None:
+        self.weight, self.factor = weight, factor
+
+    def __call__(self, progress):
+        return self.factor * (self.weight(progress) if callable(self.weight) else self.weight)
