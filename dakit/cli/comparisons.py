@@ -8,7 +8,7 @@ from typer.core import TyperCommand
 
 from dakit.cli import options
 from dakit.cli.console import errors, results, table
-from dakit.cli.options import Column, Format, Plugins
+from dakit.cli.options import Format, Plugins
 from dakit.cli.progress import progress
 from dakit.registry.catalog import catalog
 from dakit.utils.errors import UserError, suggest
@@ -77,10 +77,10 @@ def compare(
     jobs: Jobs = None,
     cluster: Cluster = None,
     quick: Quick = False,
-    text_column: Column = None,
-    label_column: Column = None,
-    aspect_column: Column = None,
-    image_column: Column = None,
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    aspect_column: options.AspectColumn = None,
+    image_column: options.ImageColumn = None,
     format: Format = None,
     plugin: Plugins = None,
 ) -> None:
@@ -127,13 +127,13 @@ def reproduce(
     seeds: Seeds = None,
     jobs: Jobs = None,
     cluster: Cluster = None,
-    text_column: Column = None,
-    label_column: Column = None,
-    aspect_column: Column = None,
-    image_column: Column = None,
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    aspect_column: options.AspectColumn = None,
+    image_column: options.ImageColumn = None,
     format: Format = None,
 ) -> None:
-    """Rerun a paper's experiments, and set the results beside the published ones."""
+    """Rerun a paper's experiments, beside its published figures."""
     from dakit.comparison.experiment import read_experiment
     from dakit.recipe.resolve import parse_overrides
 

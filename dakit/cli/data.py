@@ -7,7 +7,7 @@ from typer import Option, Typer
 
 from dakit.cli import options
 from dakit.cli.console import table
-from dakit.cli.options import Column, Data, Format, Plugins
+from dakit.cli.options import Data, Format, Plugins
 from dakit.registry.catalog import catalog
 
 _LISTED = 50
@@ -30,10 +30,10 @@ def show(
     recipe: Annotated[
         str | None, Option(help="Also count the rows that this recipe would cut short.")
     ] = None,
-    text_column: Column = None,
-    label_column: Column = None,
-    aspect_column: Column = None,
-    image_column: Column = None,
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    aspect_column: options.AspectColumn = None,
+    image_column: options.ImageColumn = None,
     format: Format = None,
     plugin: Plugins = None,
 ) -> None:

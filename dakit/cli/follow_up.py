@@ -8,7 +8,7 @@ from typer import Option, Typer
 
 from dakit.cli import options
 from dakit.cli.console import errors, results
-from dakit.cli.options import Column, Data, Device, Format, Plugins, Run
+from dakit.cli.options import Data, Device, Format, Plugins, Run
 
 app = Typer()
 
@@ -22,15 +22,15 @@ def assess(
         Option(metavar="DATA", help="Labelled rows of DATA's domain to measure on; repeatable."),
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the assessment as JSON.")] = False,
-    text_column: Column = None,
-    label_column: Column = None,
-    aspect_column: Column = None,
-    image_column: Column = None,
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    aspect_column: options.AspectColumn = None,
+    image_column: options.ImageColumn = None,
     format: Format = None,
     device: Device = "auto",
     plugin: Plugins = None,
 ) -> None:
-    """Estimate how good a run's predictions for DATA are, and the shares of its classes."""
+    """Estimate a run's accuracy on DATA, and its class shares."""
     from dakit.cli.scores import print_assessment
     from dakit.runs import assessing
     from dakit.runs.opened import OpenedRun
@@ -56,15 +56,18 @@ def pick(
         Option(metavar="DATA", help="Rows that are labelled already, to avoid; repeatable."),
     ] = None,
     seed: Annotated[int, Option(min=0, help="Another seed gives another draw.")] = 0,
-    text_column: Column = None,
-    label_column: Column = None,
-    aspect_column: Column = None,
-    image_column: Column = None,
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    aspect_column: options.AspectColumn = None,
+    image_column: options.ImageColumn = None,
     format: Format = None,
     device: Device = "auto",
     plugin: Plugins = None,
 ) -> None:
-    """Write the rows of DATA that are most worth labelling, with an empty `label` column."""
+    """Choose the rows of DATA that are most worth labelling.
+
+    The file has every column of DATA, and an empty `label` column to fill in.
+    """
     from dakit.evaluation.predictions import to_csv
     from dakit.runs import picking
     from dakit.runs.opened import OpenedRun
@@ -87,14 +90,17 @@ def adapt(
     run: Run,
     target: Annotated[
         str,
-        Option(metavar="DATA", help="The rows to adapt to and predict. Their labels only score."),
+        Option(
+            metavar="DATA",
+            help="The rows to adapt to and predict. Any labels are used only to score the result.",
+        ),
     ],
     out: Annotated[Path, Option(metavar="RUN2", help="A new folder for the adapted run.")],
     labelled: options.Labelled = None,
-    text_column: Column = None,
-    label_column: Column = None,
-    aspect_column: Column = None,
-    image_column: Column = None,
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    aspect_column: options.AspectColumn = None,
+    image_column: options.ImageColumn = None,
     format: Format = None,
     device: Device = "auto",
     plugin: Plugins = None,

@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -19,7 +19,13 @@ def _load_plugins(files: list[Path] | None) -> list[Path] | None:
     return files
 
 
-Recipe = Annotated[str, Argument(metavar="RECIPE", help="A shipped name or a YAML file.")]
+Recipe = Annotated[
+    str,
+    Argument(
+        metavar="RECIPE",
+        help="A name such as auto-small (see `dakit recipes list`), or a YAML file.",
+    ),
+]
 Run = Annotated[Path, Argument(metavar="RUN", help="A folder that `dakit train` wrote.")]
 Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
 Labelled = Annotated[
@@ -27,15 +33,27 @@ Labelled = Annotated[
     Option(metavar="DATA", help="Labelled target rows to learn from, as from `pick`; repeatable."),
 ]
 Overrides = Annotated[
-    list[str] | None, Argument(metavar="[KEY.PATH=VALUE]...", help="Changes to the recipe.")
+    list[str] | None,
+    Argument(metavar="[KEY.PATH=VALUE]...", help="Changes to the recipe, such as train.epochs=5."),
 ]
 Plugins = Annotated[
     list[Path] | None,
-    Option(metavar="FILE.py", callback=_load_plugins, help="Load this file's components."),
+    Option(
+        metavar="FILE.py",
+        callback=_load_plugins,
+        help="Load the losses and other components that this file defines.",
+    ),
 ]
-Column = Annotated[
-    list[str] | None, Option(metavar="NAME", help="Another name for this column; repeatable.")
-]
+
+
+def _column(holds: str, usual: str) -> Any:
+    return Option(metavar="NAME", help=f"The column of {holds}, if not `{usual}`; repeatable.")
+
+
+TextColumn = Annotated[list[str] | None, _column("texts", "text")]
+LabelColumn = Annotated[list[str] | None, _column("labels", "label")]
+AspectColumn = Annotated[list[str] | None, _column("aspects", "aspect")]
+ImageColumn = Annotated[list[str] | None, _column("image paths", "image")]
 Format = Annotated[
     str | None,
     Option(metavar="NAME", help="The format of files whose ending does not tell it, such as csv."),
@@ -43,7 +61,9 @@ Format = Annotated[
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 
 
-def columns(text: Column, label: Column, aspect: Column, image: Column) -> "Columns":
+def columns(
+    text: TextColumn, label: LabelColumn, aspect: AspectColumn, image: ImageColumn
+) -> "Columns":
     from dakit.data.columns import Columns
 
     return Columns(text or [], label or [], aspect or [], image or [])

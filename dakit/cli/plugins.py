@@ -61,7 +61,10 @@ def check(
     ] = None,
     plugin: Plugins = None,
 ) -> None:
-    """Run the contract of dakit.testing on each component that has one, and name what it skips."""
+    """Test each component against its kind's contract.
+
+    The output also names each check that could not be run.
+    """
     from dakit.testing.contract import ContractError, UncheckableError
     from dakit.testing.runner import CONTRACTS
 

@@ -12,7 +12,7 @@ from typer import Argument, Context, Option, Typer
 
 from dakit.cli import options
 from dakit.cli.console import errors, results, table
-from dakit.cli.options import Column, Data, Device, Format, Plugins, Run
+from dakit.cli.options import Data, Device, Format, Plugins, Run
 from dakit.cli.progress import progress
 from dakit.utils.errors import UserError
 
@@ -27,9 +27,9 @@ def predict(
     out: Annotated[
         Path | None, Option(metavar="FILE", help="A CSV file; by default, standard output.")
     ] = None,
-    text_column: Column = None,
-    aspect_column: Column = None,
-    image_column: Column = None,
+    text_column: options.TextColumn = None,
+    aspect_column: options.AspectColumn = None,
+    image_column: options.ImageColumn = None,
     format: Format = None,
     device: Device = "auto",
     plugin: Plugins = None,
@@ -84,10 +84,10 @@ def evaluate(
         Literal["source", "target"],
         Option(help="The domain that DATA is from, which decides its label map and transforms."),
     ] = "target",
-    text_column: Column = None,
-    label_column: Column = None,
-    aspect_column: Column = None,
-    image_column: Column = None,
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    aspect_column: options.AspectColumn = None,
+    image_column: options.ImageColumn = None,
     format: Format = None,
     device: Device = "auto",
     plugin: Plugins = None,

@@ -86,7 +86,10 @@ def check(
     ] = None,
     plugin: Plugins = None,
 ) -> None:
-    """Validate a recipe, take one step on synthetic data, and show what each phase moves."""
+    """Validate a recipe, and try it on synthetic data.
+
+    The output shows which parts each update of a training step moves.
+    """
     from dakit.recipe.resolve import locate, parse_overrides
     from dakit.recipe.schema import recipe_from, resolved
     from dakit.runs.dry_run import dry_run

@@ -8,7 +8,7 @@ from typer import Context, Option, Typer
 
 from dakit.cli import options
 from dakit.cli.console import errors, log_to_console
-from dakit.cli.options import DATA_HELP, Column, Format, Overrides, Plugins, Recipe
+from dakit.cli.options import DATA_HELP, Format, Overrides, Plugins, Recipe
 from dakit.cli.progress import progress
 
 app = Typer()
@@ -25,18 +25,22 @@ def train(
     overrides: Overrides = None,
     target: Annotated[
         str | None,
-        Option(metavar="DATA", help="The rows to adapt to and predict. Their labels only score."),
+        Option(
+            metavar="DATA",
+            help="The rows to adapt to and predict. Any labels are used only to score the result.",
+        ),
     ] = None,
     labelled: options.Labelled = None,
     validation: Annotated[
-        str | None, Option(metavar="DATA", help="Labelled source rows to select on.")
+        str | None,
+        Option(metavar="DATA", help="Labelled source rows on which to choose the best epoch."),
     ] = None,
     seed: Annotated[int | None, Option(help="Short for seed=N.")] = None,
     resume: Annotated[bool, Option("--resume", help="Finish an interrupted run.")] = False,
-    text_column: Column = None,
-    label_column: Column = None,
-    aspect_column: Column = None,
-    image_column: Column = None,
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    aspect_column: options.AspectColumn = None,
+    image_column: options.ImageColumn = None,
     format: Format = None,
     plugin: Plugins = None,
 ) -> None:
