@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
@@ -80,9 +79,7 @@ class Segments:
     def sum(self, items: Tensor, weights: Tensor | None = None) -> Tensor:
         """Each row's sum, with one optional weight an item."""
         if weights is not None:
-            if items.dim() == 2:
-                return _WeightedSum.apply(items, weights.to(items.dtype), self)
-            items = items * weights.view(-1, *[1] * (items.dim() - 1))
+            items = items * weights.to(items.dtype).view(-1, *[1] * (items.dim() - 1))
         return items.new_zeros(len(self), *items.shape[1:]).index_add_(0, self.rows, items)
 
     def mean(self, items: Tensor, weights: Tensor | None = None) -> Tensor:
@@ -105,26 +102,6 @@ class Segments:
         """Where the items of some consecutive rows lie."""
         start, stop, _ = rows.indices(len(self))
         return slice(int(self.offsets[start]), int(self.offsets[stop]))
-
-
-class _WeightedSum(torch.autograd.Function):
-    """Never stores the weighted items. The backward pass of `embedding_bag` would sort them."""
-
-    @staticmethod
-    def forward(ctx: Any, items: Tensor, weights: Tensor, layout: Segments) -> Tensor:
-        ctx.save_for_backward(items, weights)
-        ctx.layout = layout
-        everything = torch.arange(len(items), device=items.device)
-        starts = layout.tensor(layout.offsets[:-1])
-        return F.embedding_bag(
-            everything, items.detach(), starts, mode="sum", per_sample_weights=weights.detach()
-        )
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor | None, None]:
-        (items, weights), spread = ctx.saved_tensors, ctx.layout.spread(grad)
-        grad_weights = torch.linalg.vecdot(spread, items) if ctx.needs_input_grad[1] else None
-        return spread * weights[:, None], grad_weights, None
 
 
 @dataclass(frozen=True)

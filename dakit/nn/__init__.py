@@ -5,7 +5,7 @@ from dakit.nn.distances import sliced_wasserstein, squared_distances
 from dakit.nn.divergences import entropy, teaching_loss
 from dakit.nn.dropout import Dropout, drop_tokens
 from dakit.nn.perceptron import feedforward
-from dakit.nn.products import Dense, dense, mixed_precision, product, tanh
+from dakit.nn.products import Dense, dense, mixed_precision, product
 from dakit.nn.recurrent import CellName, Recurrent
 from dakit.nn.shares import shares_from_confusion
 from dakit.nn.spans import TAGS, Marked
@@ -29,7 +29,6 @@ __all__ = [
     "shares_from_confusion",
     "sliced_wasserstein",
     "squared_distances",
-    "tanh",
     "tanh_score",
     "teaching_loss",
     "use_tuned_layers",

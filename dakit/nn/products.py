@@ -61,7 +61,7 @@ def _has_onednn_product() -> bool:
         return False
 
 
-def bucketed(rows: Tensor, dtype: torch.dtype) -> Tensor:
+def _bucketed(rows: Tensor, dtype: torch.dtype) -> Tensor:
     """A copy in `dtype`, with rows of zeros added up to the next of a few sizes."""
     bucket = _ROW_BUCKET if len(rows) > 4 * _ROW_BUCKET else _ROW_BUCKET // 8
     padded = rows.new_empty(len(rows) + -len(rows) % bucket, *rows.shape[1:], dtype=dtype)
@@ -74,7 +74,7 @@ class _BucketedProduct(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor) -> Tensor:
         dtype = dtype_for(inputs)
-        padded, weight = bucketed(inputs, dtype), weight.to(dtype)
+        padded, weight = _bucketed(inputs, dtype), weight.to(dtype)
         ctx.save_for_backward(padded, weight)
         return product(padded, weight)[: len(inputs)].to(inputs.dtype)
 
@@ -82,7 +82,7 @@ class _BucketedProduct(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None]:
         inputs, weight = ctx.saved_tensors
-        padded = bucketed(grad, weight.dtype)
+        padded = _bucketed(grad, weight.dtype)
         grad_inputs = grad_weight = None
         if ctx.needs_input_grad[0]:
             grad_inputs = product(padded, weight.T.contiguous())[: len(grad)].to(grad.dtype)
@@ -94,7 +94,7 @@ class _BucketedProduct(torch.autograd.Function):
         return grad_inputs, grad_weight
 
 
-def is_large(inputs: Tensor, weight: Tensor) -> bool:
+def _is_large(inputs: Tensor, weight: Tensor) -> bool:
     # An exported graph has only plain products, for any number of rows.
     tuned = inputs.is_cpu and not torch.compiler.is_exporting()
     return tuned and inputs.numel() * len(weight) >= _WORTH_PADDING
@@ -105,7 +105,7 @@ def dense(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if inputs.is_cuda and dtype_for(inputs) != inputs.dtype:
         with mixed_precision(inputs.device):
             return F.linear(inputs, weight, bias).to(inputs.dtype)
-    if not is_large(inputs, weight):
+    if not _is_large(inputs, weight):
         return F.linear(inputs, weight, bias)
     outputs = _BucketedProduct.apply(inputs, weight)
     return outputs if bias is None else outputs + bias
@@ -119,25 +119,3 @@ class Dense(nn.Linear):
         if autocast or torch.compiler.is_exporting():
             return super().forward(input)
         return dense(input.flatten(0, -2), self.weight, self.bias).unflatten(0, input.shape[:-1])
-
-
-class _Tanh(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, inputs: Tensor) -> Tensor:
-        outputs = tanh_(inputs.clone())
-        ctx.save_for_backward(outputs)
-        return outputs
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Tensor:
-        return torch.ops.aten.tanh_backward(grad, *ctx.saved_tensors)
-
-
-def tanh_(inputs: Tensor) -> Tensor:
-    """In place, through the sigmoid, which is several times as fast as MKL's tanh on AMD."""
-    return inputs.mul_(2).sigmoid_().mul_(2).sub_(1)
-
-
-def tanh(inputs: Tensor) -> Tensor:
-    """`torch.tanh` for large tensors."""
-    return _Tanh.apply(inputs) if inputs.is_cpu else inputs.tanh()

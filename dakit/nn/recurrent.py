@@ -21,21 +21,6 @@ CellName = Literal["lstm", "gru"]
 _WORTH_STEPPING = 40_000
 
 
-class _SelectDistinct(torch.autograd.Function):
-    """`index_select` of slots that are all different, whose backward pass need add nothing up."""
-
-    @staticmethod
-    def forward(ctx: Any, states: Tensor, slots: Tensor) -> Tensor:
-        ctx.slots, ctx.size = slots, len(states)
-        return states.index_select(0, slots)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
-        tokens = torch.full((ctx.size,), -1).index_copy_(0, ctx.slots, torch.arange(len(grad)))
-        empty = (tokens < 0).nonzero()[:, 0]
-        return grad.index_select(0, tokens.clamp_min_(0)).index_fill_(0, empty, 0), None
-
-
 class Recurrent(nn.Module):
     """`nn.LSTM` or `nn.GRU` over sequences that lie end to end, with the same results.
 
@@ -100,7 +85,7 @@ class Recurrent(nn.Module):
                 bidirectional=False,
                 batch_first=False,
             )
-            return _SelectDistinct.apply(states.flatten(0, 1), slots)
+            return states.flatten(0, 1).index_select(0, slots)
 
         sides = [
             (table, torch.from_numpy(steps * grid.width + grid.column_of), *weights)
@@ -129,7 +114,7 @@ class Recurrent(nn.Module):
         index.reshape(-1)[slots] = ids.numpy()[:, None] * self.directions + direction
 
         states = Stepping.apply(table, torch.from_numpy(index), weight_hh, step_bias, self.cell)
-        in_order = _SelectDistinct.apply(states.flatten(0, 2), torch.from_numpy(slots.ravel()))
+        in_order = states.flatten(0, 2).index_select(0, torch.from_numpy(slots.ravel()))
         return in_order.view(len(ids), self.width)
 
     def _steps(self, grid: PackedGrid) -> list[Any]:

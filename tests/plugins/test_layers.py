@@ -10,7 +10,7 @@ from dakit.nn import products
 from dakit.nn._cpu.packed_grid import PackedGrid
 from dakit.nn.attention import tanh_score
 from dakit.nn.dropout import Dropout
-from dakit.nn.products import dense, tanh
+from dakit.nn.products import dense
 from dakit.nn.recurrent import Recurrent
 from dakit.utils.precision import products_in
 
@@ -75,19 +75,19 @@ def test_packing_keeps_sequences_apart_and_wastes_little(lengths):
     assert grid.numel() <= 1.6 * (layout.total + len(lengths)) + 4 * packed.steps
 
 
-def test_dense_and_tanh_equal_torchs():
+def test_dense_equals_torchs_linear():
     torch.manual_seed(0)
     leaves = [
         (torch.randn(shape) / 5).requires_grad_() for shape in ((3001, 128), (130, 128), (130,))
     ]
-    ours, torchs = tanh(dense(*leaves)), F.linear(*leaves).tanh()
+    ours, torchs = dense(*leaves).tanh(), F.linear(*leaves).tanh()
     assert_close(
         with_gradients(ours, *leaves), with_gradients(torchs, *leaves), atol=1e-3, rtol=1e-3
     )
 
 
 @pytest.mark.parametrize("bias", [True, False])
-def test_the_fused_score_equals_its_formula(bias):
+def test_the_tanh_score_equals_its_formula(bias):
     torch.manual_seed(0)
     layer = torch.nn.Linear(128, 128, bias).double()
     states, context = (

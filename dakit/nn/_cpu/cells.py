@@ -9,14 +9,17 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from dakit.nn.products import tanh_
-
 _sigmoid_backward = torch.ops.aten.sigmoid_backward.grad_input
 _tanh_backward = torch.ops.aten.tanh_backward
 
 Saved = tuple[Tensor, ...]
 # A sigmoid of this is exactly 0 in every float format.
 CLOSED = -1e4
+
+
+def tanh_(inputs: Tensor) -> Tensor:
+    """In place, through the sigmoid, which is several times as fast as MKL's tanh on AMD."""
+    return inputs.mul_(2).sigmoid_().mul_(2).sub_(1)
 
 
 class Cell(Protocol):

@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 import dakit
-from dakit.nn import Dense, tanh
+from dakit.nn import Dense
 from dakit_plugins.words.aspects.base import AspectEncoder, aspect_tokens
 
 _WIDTHS = (3, 4, 5)
@@ -54,5 +54,5 @@ class GatedConvolution(AspectEncoder):
             counts = dakit.Segments(padded - width + 1, batch.layout.device)
             outputs = convolution(windows(tokens["states"], batch.layout, width, counts))
             content, opening = outputs.chunk(2, 1)
-            pooled.append(counts.max(tanh(content) * (opening + counts.spread(gate)).relu()))
+            pooled.append(counts.max(content.tanh() * (opening + counts.spread(gate)).relu()))
         return dakit.Encoding(torch.cat(pooled, 1), tokens)
