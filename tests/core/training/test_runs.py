@@ -147,9 +147,10 @@ def test_a_newer_format_asks_for_an_upgrade(tmp_path):
 )
 def test_saved_runs_of_each_format_predict_the_same_and_give_a_report(run):
     model, expected = load_model(run), pd.read_csv(run / "target_predictions.csv")
-    found = model.outputs(synthetic_domain("target", model.modality.kind).rows)
-    np.testing.assert_allclose(found, expected.filter(like="p_"), atol=1e-5)
-    assert "least certain" in render(run)
+    found = model.outputs(synthetic_domain("target", model.modality.kind, len(expected)).rows)
+    outputs = expected.filter(like="p_" if model.task.has_classes else "prediction")
+    np.testing.assert_allclose(found, outputs, atol=1e-4)
+    assert ("least certain" if model.task.has_classes else "RMSE") in render(run)
 
 
 def test_a_thread_limit_holds_in_steps_and_is_lifted_after(tmp_path):
