@@ -11,19 +11,24 @@ from dakit import Rate
 
 
 class Adam(dakit.Optimizer):
-    """Adam. `weight_decay` is an L2 penalty or, with `decoupled`, AdamW's decay."""
+    """Adam. `weight_decay` is an L2 penalty or, with `decoupled`, AdamW's decay.
+
+    `momentum` is the first beta. At 0, a game against a discriminator oscillates much less.
+    """
 
     def __init__(
         self,
         lr: PositiveFloat = 1e-3,
         weight_decay: NonNegativeFloat = 0.0,
         decoupled: bool = False,
+        momentum: Rate = 0.9,
     ) -> None:
+        self.betas = momentum, 0.999
         self.lr, self.weight_decay, self.decoupled = lr, weight_decay, decoupled
 
     def create(self, parameters: Sequence[nn.Parameter]) -> torch.optim.Optimizer:
         adam = torch.optim.AdamW if self.decoupled else torch.optim.Adam
-        return adam(parameters, self.lr, weight_decay=self.weight_decay, fused=True)
+        return adam(parameters, self.lr, self.betas, weight_decay=self.weight_decay, fused=True)
 
 
 class Sgd(dakit.Optimizer):

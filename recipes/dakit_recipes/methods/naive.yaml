@@ -13,8 +13,8 @@ when:
     encoder: {type: han, hidden: 100, vectors: {type: word2vec}}
   features:
     encoder: {type: feedforward, hidden: 128, dropout: 0.5}
-    train:
-      {batch_size: 64, epochs: 20, warmup: 10, optimizer: {weight_decay: 1e-3}, lr_scale: {type: decay}}
+    train: {batch_size: 64, epochs: 20, warmup: 10, lr_scale: {type: decay},
+      optimizer: {weight_decay: 1e-3, momentum: 0}}
   aspects:
     encoder: {type: aspect-attention, over: {type: bilstm, positions: 0.1, dropout: 0.5}}
     head: {dropout: 0.3}
@@ -24,5 +24,6 @@ when:
   images:
     encoder: {type: bottleneck, dropout: 0.5, over: {type: image, frozen: 1}}
     precision: auto
+    train: {optimizer: {momentum: 0}}
   regression:
     train: {balance: 0, selector: {type: source-error}}
