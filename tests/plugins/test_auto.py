@@ -283,13 +283,15 @@ def test_the_probe_tunes_only_a_source_that_is_hard_and_large(apart, min_rows, o
 
 
 @pytest.mark.usefixtures("no_download")
-def test_documents_are_fine_tuned_from_the_probe_and_then_self_trained():
+def test_documents_are_fine_tuned_from_the_probe_and_self_training_must_compete():
     changes = {"stages__0__min_rows": 1, "stages__0__enough": 1, "train__min_epoch_steps": 1}
     work = job(shipped("auto-small", "documents", **changes))
     shuffled = np.random.default_rng(0).permutation(work.sources[0].labels).tolist()
     metrics = fit(replace(work, sources=[replace(work.sources[0], labels=shuffled)])).metrics
     assert metrics["notes"][0].startswith("The encoder is fine-tuned")
-    assert len(metrics["stages"]) == 2
+    assert "self-training" in metrics["notes"][1]
+    assert "no adaptation" in metrics["notes"][1]
+    assert len(metrics["stages"]) == 1 + metrics["notes"][1].startswith("Chose self-training")
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])

@@ -5,8 +5,9 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Annotated
 
+import numpy as np
 import torch
-from pydantic import Field, NonNegativeFloat
+from pydantic import Field, NonNegativeFloat, PositiveInt
 
 import dakit
 from dakit_plugins.auto.neighbours import NeighbourAgreement
@@ -19,7 +20,8 @@ class Choose(dakit.Stage):
 
     Leaving the model as it is always competes, as "no adaptation", and wins a tie. `handicaps` are
     taken off the scores of the candidates that they name, so that a risky one must lead clearly.
-    The selector is `neighbour-agreement` by default.
+    The selector is `neighbour-agreement` by default. If a candidate has trained an encoder, all are
+    scored on `new_rows` rows of the target, which must then be encoded again.
     """
 
     def __init__(
@@ -27,7 +29,9 @@ class Choose(dakit.Stage):
         candidates: Annotated[dict[str, list[dakit.Stage]], Field(min_length=1)],
         selector: dakit.Selector | None = None,
         handicaps: dict[str, NonNegativeFloat] | None = None,
+        new_rows: PositiveInt = 1000,
     ) -> None:
+        self.new_rows = new_rows
         if NO_ADAPTATION in candidates:
             raise ValueError(f"`{NO_ADAPTATION}` always competes; rename or remove that candidate")
         self.candidates, self.handicaps = candidates, handicaps or {}
@@ -48,17 +52,24 @@ class Choose(dakit.Stage):
             reasons = next(filter(None, added), ())
             return state.noting(" ".join([f"Chose {NO_ADAPTATION}.", *reasons]))
         changed = {NO_ADAPTATION: state} | changed
-        scores = {name: self._score(each) for name, each in changed.items()}
+        encoded = all(
+            s.encoded(n.encoder) is not None for s in changed.values() for n in s.networks
+        )
+        scores = {name: self._score(each, encoded) for name, each in changed.items()}
         best = max(scores, key=lambda name: scores[name] - self.handicaps.get(name, 0))
         return changed[best].noting(self._explanation(best, scores))
 
     @torch.no_grad()
-    def _score(self, state: dakit.State) -> float:
-        scores = []
+    def _score(self, state: dakit.State, encoded: bool) -> float:
+        """With `encoded`, the state has the features of all rows already."""
+        data, scores = state.data, []
+        if not encoded and len(data.target) > self.new_rows:
+            rows = np.linspace(0, len(data.target) - 1, self.new_rows, dtype=np.int64)
+            data = replace(data, target=data.target.take(rows))
         for network in state.networks:
-            candidate = dakit.Candidate(network, state.predictor, state.data)
-            # The state has encoded these rows already, which the candidate would do again.
-            _, candidate.validation, candidate.target = state.views(network)
+            candidate = dakit.Candidate(network, state.predictor, data)
+            if encoded:
+                _, candidate.validation, candidate.target = state.views(network)
             scores.append(self.selector.score(candidate))
         return fmean(scores)
 

@@ -21,7 +21,7 @@ when:
         tuned:
           - unfreeze
           - {name: source, train: {epochs: 2}}
-          - {name: adaptation, losses: {teacher: {type: self-training}}}
+          - {type: choose, candidates: {self-training: [{name: adaptation, losses: {teacher: self-training}}]}}
   features:
     stages:
       - {type: stack, heads: [{type: forest, balance: 0.5}, {type: logistic, balance: 0.5}]}

@@ -4,7 +4,7 @@ when:
   aspects:
     encoder: {model: FacebookAI/roberta-base}
     data: {max_adapted_rows: 2000}
-    train: {optimizer: {lr: 6e-5}}
+    train: {optimizer: {lr: 6e-5}, max_epoch_steps: 300}
   documents:
     encoder: {model: intfloat/e5-base-v2}
-    train: {optimizer: {lr: 5e-5}}
+    train: {optimizer: {lr: 5e-5}, max_epoch_steps: 400}

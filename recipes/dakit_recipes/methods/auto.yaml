@@ -1,4 +1,4 @@
-description: auto-small with larger models
+description: auto-small with larger models, which train for longer on a large source
 extends: [auto-small, auto-source]
 when:
   aspects:
