@@ -17,6 +17,8 @@ ASPECT_RECIPES = """difd difd-paper difd-source difd-no-ca difd-no-at difd-mmd d
 KINDS = [entry.name for entry in catalog().all("modality")]
 NAMES = [entry.name for entry in catalog().all("recipe")]
 ONLY = dict.fromkeys(ASPECT_RECIPES, "aspects") | {"daml-paper": "documents"}
+ONLY |= dict.fromkeys(["difd-pretrained", "difd-pretrained-source"], "aspects")
+ONLY |= dict.fromkeys(["daml-pretrained", "naive-pretrained"], "documents")
 QUICK_EVERYWHERE = ("dann", "daml", "linear-coral", "auto-small")
 
 
@@ -54,6 +56,8 @@ def test_the_core_names_no_method_and_no_concrete_part():
 @pytest.mark.parametrize(
     ("method", "baseline", "kind"),
     [(name, "difd-source", "aspects") for name in ("difd", "difd-no-at", "difd-mmd", "difd-coral")]
+    + [("difd-pretrained", "difd-pretrained-source", "aspects")]
+    + [("daml-pretrained", "naive-pretrained", "documents")]
     + [
         (name, "naive", kind)
         for name in ("daml", "dann", "mmd")
