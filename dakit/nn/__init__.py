@@ -1,9 +1,11 @@
 """Layers and functions that plugins share."""
 
+from dakit.nn.arrays import Array, as_array, tensor_like
 from dakit.nn.attention import AdditiveScore, BilinearScore, tanh_score
 from dakit.nn.distances import sliced_wasserstein, squared_distances
 from dakit.nn.divergences import entropy, teaching_loss
 from dakit.nn.dropout import Dropout, drop_tokens
+from dakit.nn.normalisation import BatchNorm
 from dakit.nn.perceptron import feedforward
 from dakit.nn.products import Dense, dense, mixed_precision, product
 from dakit.nn.recurrent import CellName, Recurrent
@@ -14,12 +16,15 @@ from dakit.nn.tuning import use_tuned_layers
 __all__ = [
     "TAGS",
     "AdditiveScore",
+    "Array",
+    "BatchNorm",
     "BilinearScore",
     "CellName",
     "Dense",
     "Dropout",
     "Marked",
     "Recurrent",
+    "as_array",
     "dense",
     "drop_tokens",
     "entropy",
@@ -31,5 +36,6 @@ __all__ = [
     "squared_distances",
     "tanh_score",
     "teaching_loss",
+    "tensor_like",
     "use_tuned_layers",
 ]

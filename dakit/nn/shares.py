@@ -1,14 +1,11 @@
 """The target's class shares, from a classifier's mistakes."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
+
+from dakit.nn.arrays import Array
 
 
-def shares_from_confusion(
-    confusion: NDArray[Any], predicted: NDArray[Any], prior: NDArray[Any]
-) -> NDArray[Any]:
+def shares_from_confusion(confusion: Array, predicted: Array, prior: Array) -> Array:
     """The shares q for which C q is nearest to the predicted shares (Lipton et al. 2018).
 
     `confusion` counts source rows by [predicted, true] class, and `predicted` counts target rows.

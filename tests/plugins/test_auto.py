@@ -13,9 +13,9 @@ import dakit
 from dakit.recipe.specs import parse_spec, specs_in
 from dakit.runs.fitting import fit
 from dakit.testing import check_component
-from dakit_plugins.auto.arrays import sample_by_class
 from dakit_plugins.auto.forest import Forest
 from dakit_plugins.auto.neighbours import agreement, nearest_neighbours
+from dakit_plugins.auto.sampling import sample_by_class
 from tests.support import job, shipped
 
 HEAD = {"type": "stack", "heads": [{"type": "logistic", "balance": 1}]}

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 import dakit
-from dakit_plugins.auto.arrays import sample, sample_by_class
+from dakit_plugins.auto.sampling import sample, sample_by_class
 from dakit_plugins.auto.stack import balanced_confidence
 
 _FEWEST_TARGET_ROWS = 30

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 import dakit
 from dakit import Share
-from dakit_plugins.auto.arrays import as_array, as_tensor
+from dakit.nn import as_array, tensor_like
 from dakit_plugins.auto.exporting import UnrolledForest
 
 _ROWS_A_WALK = 2048
@@ -80,7 +80,9 @@ class Forest(dakit.FittedHead):
         }
         rows = features.source
         self.keep(**{name: torch.tensor(x).int().to(rows.device) for name, x in numbers.items()})
-        self.keep(thresholds=as_tensor(joined("threshold"), rows), leaves=as_tensor(values, rows))
+        self.keep(
+            thresholds=tensor_like(rows, joined("threshold")), leaves=tensor_like(rows, values)
+        )
 
     def forward(self, features: Tensor) -> Tensor:
         means = torch.cat([self._walk(rows) for rows in features.split(_ROWS_A_WALK)])

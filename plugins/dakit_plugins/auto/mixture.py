@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, special
 
-from dakit_plugins.auto.arrays import Array
+from dakit.nn import Array
 
 # Both are shares of the mean variance, and keep what hardly varies from being magnified.
 _LEAST_COLUMN_VARIANCE = 0.05

@@ -7,8 +7,9 @@ from pydantic import PositiveInt
 
 import dakit
 from dakit import Share
-from dakit_plugins.auto.arrays import as_array, sample_by_class
+from dakit.nn import as_array
 from dakit_plugins.auto.choice import run_all
+from dakit_plugins.auto.sampling import sample_by_class
 
 
 class LinearProbe(dakit.Stage):

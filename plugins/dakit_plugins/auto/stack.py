@@ -13,12 +13,8 @@ from torch import Tensor, nn
 
 import dakit
 from dakit import Share
-from dakit_plugins.auto.arrays import (
-    Array,
-    as_array,
-    as_tensor,
-    balancing_weights,
-)
+from dakit.nn import Array, as_array, tensor_like
+from dakit_plugins.auto.sampling import balancing_weights
 
 _LOG_SCALE_BOUNDS = (-5.0, 4.0)
 
@@ -65,13 +61,13 @@ class Stack(dakit.FittedHead):
             if features.classes:
                 weights = balancing_weights(labels) * self.shares(features)[labels]
                 factors = self._for_classes(outputs, as_array(labels), as_array(weights))
-                logits = as_tensor(np.tensordot(factors, outputs, 1), features.source)
+                logits = tensor_like(features.source, np.tensordot(factors, outputs, 1))
                 self.keep(confidence=balanced_confidence(logits, labels))
             else:
                 factors = self._for_numbers(outputs[..., 0], as_array(labels).ravel())
         for head in self.members:
             head.fit(features)
-        self.keep(factors=as_tensor(factors, features.source))
+        self.keep(factors=tensor_like(features.source, factors))
 
     def forward(self, features: Tensor) -> Tensor:
         return torch.stack([head(features) for head in self.heads], -1) @ self.factors

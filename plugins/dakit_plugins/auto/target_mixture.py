@@ -8,7 +8,7 @@ from torch import Tensor
 
 import dakit
 from dakit import Share
-from dakit_plugins.auto.arrays import as_array, as_tensor
+from dakit.nn import as_array, tensor_like
 from dakit_plugins.auto.correction import Correcting, Evidence
 from dakit_plugins.auto.mixture import MixtureSolver
 from dakit_plugins.auto.neighbours import agreement, nearest_neighbours
@@ -82,8 +82,8 @@ class TargetMixture(Correcting):
         given = source[:, columns], features.labels, target[:, columns], logits
         mixture = self.solver.solve(*map(as_array, given))
         weight = target.new_zeros(features.classes, target.shape[1])
-        weight[:, columns] = as_tensor(mixture.weight, target)
-        return weight, as_tensor(mixture.bias, target)
+        weight[:, columns] = tensor_like(target, mixture.weight)
+        return weight, tensor_like(target, mixture.bias)
 
     def _share(self, evidence: Evidence, found: Tensor) -> float:
         """The mixture's weight in the blend."""

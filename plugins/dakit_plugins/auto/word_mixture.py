@@ -7,7 +7,7 @@ from scipy import sparse, special
 from torch import Tensor
 
 from dakit import Share
-from dakit_plugins.auto.arrays import Array, as_array, as_tensor
+from dakit.nn import Array, as_array, tensor_like
 from dakit_plugins.auto.correction import Correcting, Evidence
 
 
@@ -63,8 +63,8 @@ class WordMixture(Correcting):
             word_scale = (1 - self.head_share) * self.sharpness / _spread(scores)
             members = special.softmax(self.head_share * from_head + word_scale * scores + bias, 1)
         rates = np.log(counts / sizes + prior)
-        weight = as_tensor(word_scale * (rates - rates.mean(1, keepdims=True)).T, logits)
-        scale, biases = self.head_share * head_scale, as_tensor(bias, logits)
+        weight = tensor_like(logits, word_scale * (rates - rates.mean(1, keepdims=True)).T)
+        scale, biases = self.head_share * head_scale, tensor_like(logits, bias)
         cooling = evidence.cooling(
             scale * logits + F.linear(evidence.features.target, weight, biases)
         )

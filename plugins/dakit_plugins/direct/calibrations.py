@@ -8,8 +8,7 @@ from scipy import optimize, special
 from torch import Tensor
 
 import dakit
-from dakit.nn import shares_from_confusion
-from dakit_plugins.direct.arrays import Array, like, on_host
+from dakit.nn import Array, as_array, shares_from_confusion, tensor_like
 
 
 class Temperature(dakit.Calibration):
@@ -27,8 +26,8 @@ class Temperature(dakit.Calibration):
         self.limit = limit
 
     def fit(self, logits: dakit.Features, shares: Tensor | None) -> None:
-        rows = on_host(logits.validation).astype(float)
-        labels = np.eye(logits.classes)[on_host(logits.validation_labels)]
+        rows = as_array(logits.validation).astype(float)
+        labels = np.eye(logits.classes)[as_array(logits.validation_labels)]
         smoothed = (labels * len(rows) + 1 / logits.classes) / (len(rows) + 1)
 
         def loss(log_temperature: float) -> float:
@@ -38,7 +37,7 @@ class Temperature(dakit.Calibration):
         best = optimize.minimize_scalar(loss, bounds=(-reach, reach)).x
         # Where no temperature is better than 1, as with no rows, nothing is changed.
         helps = loss(best) < loss(0) - 1e-9
-        self.keep(temperature=like(logits.source, np.exp(best) if helps else 1))
+        self.keep(temperature=tensor_like(logits.source, np.exp(best) if helps else 1))
 
     def forward(self, logits: Tensor, target: bool) -> Tensor:
         return logits / self.temperature
@@ -66,17 +65,17 @@ class ClassShares(dakit.Calibration):
 
     def fit(self, logits: dakit.Features, shares: Tensor | None) -> None:
         counts = logits.labels.bincount(minlength=logits.classes) if shares is None else shares
-        trained = on_host(counts).astype(float).clip(1e-9)
+        trained = as_array(counts).astype(float).clip(1e-9)
         trained /= trained.sum()
         estimate = self._em if self.method == "em" else self._bbse
         found = estimate(logits, trained) if len(logits.target) else trained
-        self.keep(shift=like(logits.source, np.log(found / trained)))
+        self.keep(shift=tensor_like(logits.source, np.log(found / trained)))
 
     def forward(self, logits: Tensor, target: bool) -> Tensor:
         return logits + self.shift if target else logits
 
     def _em(self, logits: dakit.Features, trained: Array) -> Array:
-        predicted, found = special.softmax(on_host(logits.target).astype(float), 1), trained
+        predicted, found = special.softmax(as_array(logits.target).astype(float), 1), trained
         for _ in range(self.steps):
             ratios, before = found / trained, found
             found = self._smoothed(ratios * ((1 / (predicted @ ratios)) @ predicted), trained)
@@ -89,7 +88,7 @@ class ClassShares(dakit.Calibration):
         # A class that validation lacks is judged on its training rows.
         missing = confusion.sum(0) == 0
         confusion[:, missing] = _confusion(logits.source, logits.labels)[:, missing]
-        predicted = np.bincount(on_host(logits.target).argmax(1), minlength=logits.classes)
+        predicted = np.bincount(as_array(logits.target).argmax(1), minlength=logits.classes)
         found = shares_from_confusion(confusion, predicted, trained)
         return self._smoothed(found * predicted.sum(), trained)
 
@@ -101,5 +100,5 @@ class ClassShares(dakit.Calibration):
 def _confusion(logits: Tensor, labels: Tensor) -> Array:
     """[predicted, true] counts."""
     counts = np.zeros((logits.shape[1], logits.shape[1]))
-    np.add.at(counts, (on_host(logits).argmax(1), on_host(labels)), 1)
+    np.add.at(counts, (as_array(logits).argmax(1), as_array(labels)), 1)
     return counts

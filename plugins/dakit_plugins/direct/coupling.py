@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dakit_plugins.direct.arrays import Array
+from dakit.nn import Array
 from dakit_plugins.direct.moments import mean_of
 
 # A pair that costs this many times the blur gets no mass to speak of. Past it, float32 underflows.

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 import dakit
 from dakit import Share
-from dakit_plugins.direct.arrays import Array, like, on_host
+from dakit.nn import Array, as_array, tensor_like
 from dakit_plugins.direct.regression import Design, solve_logistic, solve_ridge
 
 
@@ -31,9 +31,11 @@ class LinearFit(dakit.FittedHead):
         """The [outputs, width] weights and the biases."""
 
     def fit(self, features: dakit.Features) -> None:
-        design = Design.of(on_host(features.source), self._row_weights(features), self.standardise)
-        weight, bias = self.solve(design, on_host(features.labels), features.classes)
-        self.keep(weight=like(features.source, weight), bias=like(features.source, bias))
+        design = Design.of(as_array(features.source), self._row_weights(features), self.standardise)
+        weight, bias = self.solve(design, as_array(features.labels), features.classes)
+        self.keep(
+            weight=tensor_like(features.source, weight), bias=tensor_like(features.source, bias)
+        )
 
     def forward(self, features: Tensor) -> Tensor:
         return F.linear(features, self.weight, self.bias)
@@ -43,13 +45,13 @@ class LinearFit(dakit.FittedHead):
 
     def shares(self, features: dakit.Features) -> Tensor:
         counts = np.bincount(
-            on_host(features.labels), self._row_weights(features), features.classes
+            as_array(features.labels), self._row_weights(features), features.classes
         )
-        return like(features.source, counts / counts.sum())
+        return tensor_like(features.source, counts / counts.sum())
 
     def _row_weights(self, features: dakit.Features) -> Array:
         given = torch.ones(len(features.source)) if features.weights is None else features.weights
-        weights, labels = on_host(given).astype(float), on_host(features.labels)
+        weights, labels = as_array(given).astype(float), as_array(features.labels)
         if not features.classes:
             return weights
         return weights / np.bincount(labels, weights).clip(1e-12)[labels] ** self.balance

@@ -8,7 +8,8 @@ from pydantic import Field, PositiveFloat
 from scipy import optimize, special
 
 import dakit
-from dakit_plugins.direct.arrays import Array, domains, like, on_host
+from dakit.nn import Array, as_array, tensor_like
+from dakit_plugins.direct.domains import domains
 from dakit_plugins.direct.regression import Design, solve_logistic
 
 
@@ -38,8 +39,8 @@ class ImportanceWeights(dakit.Stage):
         power = self._power(log_odds)
         weights = special.softmax(power * log_odds)
         if state.weights is not None:
-            weights = weights * on_host(state.weights)
-        weighted = replace(state, weights=like(features[0].source, weights / weights.mean()))
+            weights = weights * as_array(state.weights)
+        weighted = replace(state, weights=tensor_like(features[0].source, weights / weights.mean()))
         return weighted.noting(
             f"Importance weights, at the power {power:.2g}, leave "
             f"{_effective_share(weights):.0%} of the source in effect."

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dakit_plugins.direct.arrays import Array
+from dakit.nn import Array
 
 
 def mean_of(rows: Array) -> Array:

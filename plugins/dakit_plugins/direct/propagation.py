@@ -13,8 +13,9 @@ from torch import Tensor
 
 import dakit
 from dakit import Rate, Share
-from dakit_plugins.direct.arrays import Array, at_most, domains, like, on_host
+from dakit.nn import Array, as_array, tensor_like
 from dakit_plugins.direct.coupling import entropic_plan
+from dakit_plugins.direct.domains import at_most, domains
 from dakit_plugins.direct.heads import Logistic, Ridge
 
 
@@ -63,7 +64,7 @@ class Relabelling(dakit.Stage):
             weights=weights[source] / weights[source].mean(),
             target=features.target[target],
         )
-        guesses = like(features.source, self.guess(drawn))
+        guesses = tensor_like(features.source, self.guess(drawn))
         labels = guesses.argmax(1) if features.classes else guesses.to(features.labels.dtype)
         target_weights = weights.new_full([len(labels)], self.target_share / len(labels))
         weights = torch.cat([weights / weights.sum() * (1 - self.target_share), target_weights])
@@ -101,15 +102,15 @@ class LabelPropagation(Relabelling):
         head, known = self.fitted_head(features), _outputs_of(features)
         predicted = head(features.target)
         if features.classes:
-            return self._spread(features, known, on_host(predicted.softmax(1)))
-        errors = known - on_host(head(features.source))
-        return on_host(predicted) + self._spread(features, errors, np.zeros(predicted.shape))
+            return self._spread(features, known, as_array(predicted.softmax(1)))
+        errors = known - as_array(head(features.source))
+        return as_array(predicted) + self._spread(features, errors, np.zeros(predicted.shape))
 
     def _spread(self, features: dakit.Features, source: Array, target: Array) -> Array:
         """The target rows' values, once both domains' have spread over the graph."""
         # A row that no label reaches keeps its own value, however small the prior.
         priors = np.full(len(target), max(self.prior, 1e-9))
-        trust = np.concatenate([on_host(_weights_of(features)), priors])[:, None]
+        trust = np.concatenate([as_array(_weights_of(features)), priors])[:, None]
         # The last column is the weight that has reached a row, by which the others are divided.
         seeds = np.hstack([np.vstack([source, target]) * trust, trust])
         graph, scores = self._graph(np.concatenate(domains(features))), seeds
@@ -140,7 +141,7 @@ class LabelTransport(Relabelling):
         self.blur, self.tolerance = blur, tolerance
 
     def guess(self, features: dakit.Features) -> Array:
-        weights = on_host(_weights_of(features))
+        weights = as_array(_weights_of(features))
         plan = entropic_plan(*domains(features), weights, self.blur, self.tolerance)
         return plan.T @ _outputs_of(features).astype(plan.dtype) / plan.sum(0)[:, None]
 
@@ -152,5 +153,5 @@ def _weights_of(features: dakit.Features) -> Tensor:
 
 def _outputs_of(features: dakit.Features) -> Array:
     """The source's labels as [rows, outputs]."""
-    labels = on_host(features.labels)
+    labels = as_array(features.labels)
     return np.eye(features.classes)[labels] if features.classes else labels.reshape(len(labels), -1)

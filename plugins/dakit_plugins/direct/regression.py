@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy import linalg, optimize, special
 
-from dakit_plugins.direct.arrays import Array
+from dakit.nn import Array
 from dakit_plugins.direct.moments import covariance_of, mean_of, spread_of, variance_of
 
 log = logging.getLogger(__name__)

@@ -9,9 +9,9 @@ from torch import Tensor
 
 import dakit
 from dakit import Share
-from dakit.nn import dense
-from dakit_plugins.direct.arrays import Array, at_most, domains, like, on_host, require_width
+from dakit.nn import Array, as_array, dense, tensor_like
 from dakit_plugins.direct.coupling import entropic_plan
+from dakit_plugins.direct.domains import at_most, domains, require_width
 from dakit_plugins.direct.moments import (
     covariance_of,
     matrix_power,
@@ -35,7 +35,7 @@ class Centring(dakit.Transform):
     target_mean: Tensor
 
     def keep_arrays(self, features: dakit.Features, **arrays: Array) -> None:
-        self.keep(**{name: like(features.source, array) for name, array in arrays.items()})
+        self.keep(**{name: tensor_like(features.source, array) for name, array in arrays.items()})
 
     def forward(self, features: Tensor, target: bool) -> Tensor:
         return features - (self.target_mean if target else self.source_mean)
@@ -122,7 +122,7 @@ class Transport(SourceMap):
         self.keep_arrays(features, source_mean=mean_of(source), target_mean=mean_of(target))
         drawn = at_most(self.max_rows, source)
         source, target = source[drawn], target[at_most(self.max_rows, target)]
-        weights = None if features.weights is None else on_host(features.weights)[drawn]
+        weights = None if features.weights is None else as_array(features.weights)[drawn]
         plan = entropic_plan(source, target, weights, self.blur, self.tolerance)
         mass = plan.sum(1)
         destinations = plan @ (target - mean_of(target)) / mass[:, None]

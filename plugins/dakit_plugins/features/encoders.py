@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 import dakit
 from dakit import Rate
-from dakit.nn import Dropout, dense
+from dakit.nn import BatchNorm, Dropout, dense
 from dakit_plugins.features.exporting import Scaled
 from dakit_plugins.features.scaling import Scale, Scaling
 
@@ -100,7 +100,7 @@ class Feedforward(ScaledFeatures):
             nn.Linear(self.hidden, self.hidden) for _ in range(self.depth - 1)
         )
         self.norms = nn.ModuleList(
-            _BatchNorm(self.hidden) for _ in range(self.depth if self.norm == "batch" else 0)
+            BatchNorm(self.hidden) for _ in range(self.depth if self.norm == "batch" else 0)
         )
 
     def forward(self, batch: dakit.Batch) -> dakit.Encoding:
@@ -126,16 +126,6 @@ class Feedforward(ScaledFeatures):
 
     def _activate(self, sums: Tensor, layer: int) -> Tensor:
         return (self.norms[layer](sums) if self.norm == "batch" else sums).relu()
-
-
-class _BatchNorm(nn.BatchNorm1d):
-    """A batch of one row has no spread, so it is normalised by the running statistics."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        if not self.training or len(input) > 1:
-            return super().forward(input)
-        statistics = (self.running_mean, self.running_var)
-        return F.batch_norm(input, *statistics, self.weight, self.bias, eps=self.eps)
 
 
 def _with_noise(values: Tensor, batch: dakit.Batch) -> Tensor:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 import dakit
 from dakit import Rate
 from dakit.hub import PretrainedEncoder
-from dakit.nn import Dropout
+from dakit.nn import BatchNorm, Dropout
 
 
 class Bottleneck(dakit.Encoder):
@@ -75,7 +75,7 @@ class Bottleneck(dakit.Encoder):
         return replace(inner, module=module, native=None, notes=[*inner.notes, note])
 
     def _build(self, inputs: int) -> None:
-        norms = {"batch": _BatchNorm, "layer": nn.LayerNorm, "none": nn.Identity}
+        norms = {"batch": BatchNorm, "layer": nn.LayerNorm, "none": nn.Identity}
         self.norm = norms[self.norm_kind](inputs).train(self.training)
         self.linear = nn.Linear(inputs, self.width)
         self.input_width = inputs
@@ -94,13 +94,3 @@ class _Over(nn.Module):
 
     def forward(self, **inputs: Tensor) -> Tensor:
         return self.layers(self.encoder(**inputs))
-
-
-class _BatchNorm(nn.BatchNorm1d):
-    """A batch of one row, which has no variance, gets the running statistics."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        if not self.training or len(input) > 1:
-            return super().forward(input)
-        statistics = self.running_mean, self.running_var
-        return nn.functional.batch_norm(input, *statistics, self.weight, self.bias, eps=self.eps)

@@ -1,28 +1,14 @@
-"""Moves rows to the host, where the solvers run, and brings the solutions back."""
-
-from typing import Any
+"""The two domains' rows, as the solvers take them."""
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
-from torch import Tensor
+from numpy.typing import NDArray
 
 import dakit
-
-Array = NDArray[Any]
+from dakit.nn import Array, as_array
 
 # The mean and covariance of fewer rows would spell the rows out in the saved model.
 _FEWEST_ROWS = 3
-
-
-def on_host(tensor: Tensor) -> Array:
-    """The tensor's values. On the CPU they are shared, so never write to them."""
-    return tensor.detach().cpu().numpy()
-
-
-def like(features: Tensor, values: ArrayLike) -> Tensor:
-    """The values as a tensor with the features' type and device."""
-    return torch.tensor(np.array(values, order="C"), dtype=features.dtype, device=features.device)
 
 
 def domains(features: dakit.Features) -> tuple[Array, Array]:
@@ -33,7 +19,7 @@ def domains(features: dakit.Features) -> tuple[Array, Array]:
                 f"A direct fit needs at least {_FEWEST_ROWS} {name} rows, and got {len(rows)}. "
                 "Give more rows, or train the source-only recipe `linear`."
             )
-    return on_host(features.source), on_host(features.target)
+    return as_array(features.source), as_array(features.target)
 
 
 def at_most(count: int, rows: Array) -> NDArray[np.int64] | slice:

@@ -1,21 +1,7 @@
-"""Draws rows, and moves them between torch and the solvers."""
+"""Draws rows at random, and weights them by their class."""
 
-from typing import Any
-
-import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
-
-Array = NDArray[Any]
-
-
-def as_array(tensor: Tensor) -> Array:
-    return tensor.numpy(force=True)
-
-
-def as_tensor(values: ArrayLike, like: Tensor) -> Tensor:
-    return like.new_tensor(np.ascontiguousarray(values).reshape(np.shape(values)))
 
 
 def sample(rows: int, at_most: int) -> Tensor:
