@@ -100,11 +100,12 @@ def test_mistakes_are_found_before_any_run(dakit, arguments, cause):
 
 @pytest.mark.parametrize(
     ("paper", "prefix", "tables"),
-    [("difd", "", 4), pytest.param("daml", "docs-", 6, marks=pytest.mark.slow)],
+    [("difd", "", 6), pytest.param("daml", "docs-", 9, marks=pytest.mark.slow)],
 )
 def test_a_papers_experiments_run_on_other_files(dakit, no_download, paper, prefix, tables):
     domains = f"--domains a={prefix}source.csv b={prefix}target.csv --pairs a:b"
-    done = dakit(f"reproduce {paper} --quick {domains} --out out --jobs 1 train.epochs=1")
+    briefly = "train.epochs=1 train.min_epoch_steps=1"
+    done = dakit(f"reproduce {paper} --quick {domains} --out out --jobs 1 {briefly}")
     assert "about" in done.err
     assert len(list(Path("out").glob("*-quick.md"))) == tables
 

@@ -1,6 +1,17 @@
 description: DAML and its baselines (table 2 of Xue et al. 2020)
 extends: _setup.yaml
-recipes: [naive, dann, mmd, wdgrl, das, acan, naive-ensemble, mutual-learning, feature-alignment, daml]
+recipes:
+  naive: naive
+  dann: dann
+  mmd: mmd
+  wdgrl: wdgrl
+  naive, balanced as das is: {recipe: naive, overrides: {train.balance: 1}}
+  das: das
+  acan: acan
+  naive-ensemble: naive-ensemble
+  mutual-learning: mutual-learning
+  feature-alignment: feature-alignment
+  daml: daml
 baseline: naive
 published_pairs: [yelp:imdb, imdb:yelp, cd:electronics, electronics:cd,
   cd:clothing, clothing:cd, electronics:clothing, clothing:electronics, mean]
