@@ -93,7 +93,7 @@ REFUSALS = {
     "masked-language-model": ("needs a transformer", {"transformer"}),
     "aspect-detection": (
         "needs .*(aspects|states)",
-        set(ENCODERS) - {"bottleneck", "feedforward", "han", "image"},
+        set(ENCODERS) - {"feedforward", "han", "image"},
     ),
     "virtual-adversary": ("takes noise", set(ENCODERS) - {"image"}),
 }
