@@ -29,10 +29,10 @@ class WordMixture(Correcting):
 
     def __init__(
         self,
-        rounds: PositiveInt = 5,
+        rounds: PositiveInt = 3,
         source_rows: NonNegativeFloat = 400,
         smoothing: PositiveFloat = 0.4,
-        head_share: Share = 0.3,
+        head_share: Share = 0.45,
         sharpness: PositiveFloat = 3.0,
         prior_power: Share = 0.7,
         min_skill: Share = 0.5,
