@@ -4,5 +4,5 @@ losses:
   align: {type: grl, strength: 0.005}
 when:
   aspects: {losses: {align: {strength: 0.03}}}
-  features: &vectors {losses: {align: {hidden: 64, strength: 1}}}
+  features: &vectors {losses: {align: {hidden: 64, strength: 0.3}}}
   images: *vectors
