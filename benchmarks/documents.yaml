@@ -1,6 +1,6 @@
 description: All document methods at 3,000 rows a domain
 extends: ../recipes/dakit_recipes/papers/daml/table-2.yaml
-recipes: [naive, dann, mmd, coral, wdgrl, das, acan, naive-ensemble, mutual-learning,
+recipes: [naive, dann, mmd, coral, wdgrl, acan, naive-ensemble, mutual-learning,
   feature-alignment, daml, daml-paper]
 pairs: [clothing:yelp, instruments:clothing]
 seeds: 1
