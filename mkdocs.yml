@@ -1,6 +1,7 @@
 site_name: dakit
 site_description: Plugin-based domain adaptation on PyTorch
 theme: {name: readthedocs, highlightjs: false}
+extra_css: [manual.css]
 validation: {omitted_files: warn, anchors: warn, unrecognized_links: warn}
 markdown_extensions: [attr_list, pymdownx.superfences]
 plugins:
