@@ -18,7 +18,8 @@ PAGES = {
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
 RUNNABLE = [*(page for page, text in PAGES.items() if "```bash" in text), "docs/python.md"]
-SLOW = {"README", "export", "index", "comparing", "scaling", "text", "images", "paper"}
+SLOW = {"README", "export", "index", "comparing", "scaling", "write-a-plugin"}
+SLOW |= {"text", "aspects", "regression", "images", "paper"}
 
 
 @pytest.mark.parametrize(

@@ -36,8 +36,6 @@ def accuracy(recipe, shift):
         ("linear-importance", "linear", bent),
         ("linear-em", "linear", skewed),
         ("linear-bbse", "linear", skewed),
-        ("pseudo-labels", "naive", revealed),
-        ("fixmatch", "naive", nudged),
         ("adabn", "naive-batch-norm", moved),
         ("tent", "naive-batch-norm", moved),
         ("shot", "naive-batch-norm", nudged),

@@ -188,7 +188,7 @@ def test_regression_goes_round_the_loop(tmp_path, monkeypatch, dakit):
     assert "RMSE" in Path(dakit("report adapted").out.strip()).read_text()
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in SAVED.iterdir()))
+@pytest.mark.parametrize("name", sorted(path.name for path in SAVED.glob("format-1-*")))
 def test_a_run_of_format_1_is_assessed_and_adapted(tmp_path, monkeypatch, dakit, name):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(SAVED / name, "old")

@@ -50,7 +50,7 @@ def test_workers_load_plugin_files_and_outlive_a_failed_run_and_a_dead_process(d
     )
     command = f"compare adapted.yaml {DOMAINS} --pairs source:target --plugin mine.py --jobs 2"
     done = dakit(f"{command} --sweep losses.align.type=gap,raises,dies --out out", status=1)
-    runs = pd.read_csv("out/results.csv").fillna("")
+    runs = pd.read_csv("out/results.csv", keep_default_na=False)
     assert [failure[:16] for failure in runs["failure"]] == [
         "",
         "KeyError: 'oops'",

@@ -214,7 +214,8 @@ def test_a_callback_sees_every_step_and_the_end():
         def on_end(self):
             self.seen.append("end")
 
-    DomainAdapter("naive", overrides={"train.epochs": 2}, callbacks=[Watcher()]).fit(X, CLASSES)
+    two_steps = {"train.epochs": 2, "train.min_epoch_steps": 1}
+    DomainAdapter("naive", overrides=two_steps, callbacks=[Watcher()]).fit(X, CLASSES)
     assert Watcher.seen == [1, "epoch", 2, "epoch", "end"]
 
 

@@ -6,8 +6,7 @@ recipes:
   auto-small-source: auto-small-source
   auto-small: auto-small
   no forest: {recipe: auto-small, overrides: {stages.0.heads: [logistic]}}
-  one round: {recipe: auto-small, overrides: {stages.1.candidates.mixture.0.rounds: 1}}
-  no caution: {recipe: auto-small, overrides: {stages.1.candidates.mixture.0.caution: 0}}
+  one round: {recipe: auto-small, overrides: {stages.1: {type: word-mixture, rounds: 1}}}
   naive: naive
   dann: dann
   mmd: mmd

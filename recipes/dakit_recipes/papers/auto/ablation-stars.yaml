@@ -8,6 +8,6 @@ recipes:
   frozen: {recipe: auto-small, overrides: {stages.0.enough: 0}}
   equal class shares:
     recipe: auto-small
-    overrides: {stages.0.tuned.2.losses.teacher.balance: 1}
+    overrides: {stages.0.tuned.2.candidates.self-training.0.losses.teacher: {type: self-training, balance: 1}}
 target_rows: 1500
 minutes_a_run: 6
