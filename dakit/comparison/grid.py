@@ -147,10 +147,10 @@ class _Planner:
         target = target.sample(experiment.domains[pair[1]].rows, 0).sample(
             experiment.target_rows, 0
         )
-        if experiment.target_shares:
-            like = source if experiment.target_shares == "source" else target
-            sizes = {k: n if like is source else 1 for k, n in like.label_counts().items()}
-            target = in_proportion(target, sizes, seed)
+        if experiment.target_shares == "source":
+            target = in_proportion(target, source.label_counts(), seed)
+        elif experiment.target_shares == "equal":
+            target = in_proportion(target, dict.fromkeys(target.label_counts(), 1), seed)
         if experiment.skewed:
             target = skewed(target, experiment.skewed, seed)
         background = list(map(self.texts, recipe.data.corpus))

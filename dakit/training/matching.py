@@ -12,6 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from dakit.interfaces.step import Step
+from dakit.nn.arrays import as_array, tensor_like
 from dakit.nn.shares import shares_from_confusion
 
 _MOMENTUM = 0.5
@@ -37,10 +38,10 @@ class ShareMatching(nn.Module):
         self.predicted += target.sum(0)
 
     def after_epoch(self) -> None:
-        confusion, predicted = self.confusion.numpy(force=True), self.predicted.numpy(force=True)
+        confusion, predicted = as_array(self.confusion), as_array(self.predicted)
         drawn = confusion.sum(0) / confusion.sum()
         ratios = shares_from_confusion(confusion, predicted, drawn) / drawn.clip(1e-3)
-        self.ratios.lerp_(torch.from_numpy(ratios).to(self.ratios), 1 - _MOMENTUM)
+        self.ratios.lerp_(tensor_like(self.ratios, ratios), 1 - _MOMENTUM)
         self.confusion.zero_()
         self.predicted.zero_()
 
@@ -51,5 +52,5 @@ class ShareMatching(nn.Module):
         cumulative = self.ratios[step.labels[order]].double().cumsum(0)
         points = (torch.arange(sources, device=order.device) + 0.5) * cumulative[-1] / sources
         drawn = order[torch.searchsorted(cumulative, points)].sort().values
-        rows = np.concatenate([drawn.numpy(force=True), np.arange(sources, len(step.both.batch))])
+        rows = np.concatenate([as_array(drawn), np.arange(sources, len(step.both.batch))])
         return replace(step, both=step.both.take(rows), labels=step.labels[drawn])
