@@ -12,6 +12,7 @@ from dakit.nn.recurrent import CellName, Recurrent
 from dakit.nn.shares import shares_from_confusion
 from dakit.nn.spans import TAGS, Marked
 from dakit.nn.tuning import use_tuned_layers
+from dakit.nn.word_weights import WordWeights
 
 __all__ = [
     "TAGS",
@@ -24,6 +25,7 @@ __all__ = [
     "Dropout",
     "Marked",
     "Recurrent",
+    "WordWeights",
     "as_array",
     "dense",
     "drop_tokens",

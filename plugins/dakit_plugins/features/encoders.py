@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 import dakit
 from dakit import Rate
-from dakit.nn import BatchNorm, Dropout, dense
+from dakit.nn import BatchNorm, Dropout, WordWeights, dense
 from dakit_plugins.features.exporting import Scaled
 from dakit_plugins.features.scaling import Scale, Scaling
 
@@ -94,7 +94,8 @@ class Feedforward(ScaledFeatures):
     def setup(self, preprocessor: Scaling) -> None:
         super().setup(preprocessor)
         bound = self.columns**-0.5
-        self.weight = nn.Parameter(torch.empty(self.columns, self.hidden).uniform_(-bound, bound))
+        weight = torch.empty(self.columns, self.hidden).uniform_(-bound, bound)
+        self.weight = WordWeights(weight) if preprocessor.sparse else nn.Parameter(weight)
         self.bias = nn.Parameter(torch.zeros(self.hidden))
         self.layers = nn.ModuleList(
             nn.Linear(self.hidden, self.hidden) for _ in range(self.depth - 1)

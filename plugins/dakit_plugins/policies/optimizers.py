@@ -1,5 +1,6 @@
 """Torch's optimisers, fused where torch can."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import torch
@@ -8,12 +9,14 @@ from torch import nn
 
 import dakit
 from dakit import Rate
+from dakit.nn import WordWeights
 
 
 class Adam(dakit.Optimizer):
     """Adam. `weight_decay` is an L2 penalty or, with `decoupled`, AdamW's decay.
 
     `momentum` is the first beta. At 0, a game against a discriminator oscillates much less.
+    The weights of sparse features adapt badly without it, so they have `sparse_momentum`.
     """
 
     def __init__(
@@ -22,13 +25,19 @@ class Adam(dakit.Optimizer):
         weight_decay: NonNegativeFloat = 0.0,
         decoupled: bool = False,
         momentum: Rate = 0.9,
+        sparse_momentum: Rate = 0.9,
     ) -> None:
-        self.betas = momentum, 0.999
+        self.momentum, self.sparse_momentum = momentum, sparse_momentum
         self.lr, self.weight_decay, self.decoupled = lr, weight_decay, decoupled
 
     def create(self, parameters: Sequence[nn.Parameter]) -> torch.optim.Optimizer:
+        by_momentum = defaultdict(list)
+        for each in parameters:
+            sparse = isinstance(each, WordWeights)
+            by_momentum[self.sparse_momentum if sparse else self.momentum].append(each)
+        groups = [{"params": own, "betas": (beta, 0.999)} for beta, own in by_momentum.items()]
         adam = torch.optim.AdamW if self.decoupled else torch.optim.Adam
-        return adam(parameters, self.lr, self.betas, weight_decay=self.weight_decay, fused=True)
+        return adam(groups, self.lr, weight_decay=self.weight_decay, fused=True)
 
 
 class Sgd(dakit.Optimizer):
