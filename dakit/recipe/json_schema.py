@@ -19,12 +19,12 @@ def recipe_schema() -> Schema:
     descent = Descent.model_json_schema()
     definitions |= descent.pop("$defs")
     recipe["properties"] |= {key: descent["properties"][key] for key in STAGE_KEYS}
+    recipe["properties"]["when"] = _only({kind: {"$ref": "#/$defs/Keys"} for kind in case_names()})
     definitions["Keys"] = dict(recipe)
     names = [entry.name for entry in catalog().all("recipe")]
     parent = {"anyOf": [{"enum": names}, {"type": ["string", "null"]}]}
     recipe["properties"] = recipe["properties"] | {
         "extends": {"anyOf": [parent, {"type": "array", "items": parent}]},
-        "when": _only({kind: {"$ref": "#/$defs/Keys"} for kind in case_names()}),
     }
     for kind in sorted({*INTERFACES, "loss"} - {*TERM_KINDS, "reader"}):
         definitions[kind] = _part_schema(kind, definitions)

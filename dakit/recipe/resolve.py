@@ -1,6 +1,6 @@
 """Flattens `extends`, `when` and dotted overrides into one block."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -47,9 +47,7 @@ def resolve(
         blocks.insert(0, read_block(catalog().find("defaults", "defaults").path))
     block: Block = as_blocks({key: name for key, name in cases.items() if name}, str(path))
     for written in blocks:
-        block = merge(block, written.without("extends", "when"))
-        for name in filter(None, cases.values()):
-            block = merge(block, _case(written, name))
+        block = _laid_over(block, written.without("extends"), [*filter(None, cases.values())])
     for key, value in (overrides or {}).items():
         keys, new = full_path(block, key.split(".")), as_blocks(value, OVERRIDE)
         block = _override(block, keys, new, key)
@@ -114,6 +112,14 @@ def lineage(path: Path) -> list[Block]:
 
     visit([path])
     return list(found.values())
+
+
+def _laid_over(base: Block, written: Block, cases: Sequence[str]) -> Block:
+    """The plain keys, and then those of each case that holds, which may have cases of its own."""
+    block = merge(base, written.without("when"))
+    for name in cases if "when" in written else ():
+        block = _laid_over(block, _case(written, name), cases)
+    return block
 
 
 def _case(block: Block, wanted: str) -> Block:

@@ -18,5 +18,6 @@ def dakit_components() -> dict[str, dict[str, str]]:
             "stack": ".stack:Stack",
         },
         "transform": {"shift-into-range": ".shift:ShiftIntoRange"},
+        "calibration": {"onto-scale": ".ratings:OntoScale"},
         "selector": {"neighbour-agreement": ".neighbours:NeighbourAgreement"},
     }

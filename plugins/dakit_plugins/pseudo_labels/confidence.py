@@ -14,7 +14,8 @@ from dakit_plugins.pseudo_labels.balancing import Balancing
 class Entropy(Balancing):
     """The mean entropy of the target predictions (Grandvalet and Bengio 2004).
 
-    At `balance` 1, they are first corrected to equal class shares in the source.
+    At `balance` 1, they are first corrected to equal class shares in the source. `alignment` is
+    that of `pseudo-labels`.
     """
 
     properties = {"non-negative"}

@@ -7,18 +7,20 @@ from torch import Tensor
 
 import dakit
 from dakit import Share
+from dakit_plugins.pseudo_labels.balancing import Balancing
 
 
-class PseudoLabels(dakit.PseudoLabel):
+class PseudoLabels(Balancing):
     """Plain pseudo-labelling (Lee 2013): the mean of [max p >= `threshold`] CE(p, argmax p).
 
-    Nothing holds the class shares in place, as `self-training` does.
+    Under a shift, one class can take over. At `alignment` 1, p is first scaled towards the class
+    shares of training (Berthelot et al. 2020), which harms a target that has other shares.
     """
 
     properties = {"non-negative"}
 
-    def __init__(self, threshold: Share = 0.9) -> None:
-        super().__init__()
+    def __init__(self, threshold: Share = 0.9, alignment: Share = 0.0) -> None:
+        super().__init__(alignment=alignment)
         self.threshold = threshold
 
     def student(self, target: dakit.View) -> Tensor:
@@ -31,7 +33,7 @@ class PseudoLabels(dakit.PseudoLabel):
         return loss
 
     def loss(self, target: dakit.View, peers: Sequence[dakit.View]) -> Tensor:
-        confidence, labels = target.logits.detach().softmax(1).max(1)
+        confidence, labels = self.balanced(target.logits.detach()).softmax(1).max(1)
         passed = (confidence >= self.threshold).to(confidence.dtype)
         self.last_accepted = passed.mean()
         return (F.cross_entropy(self.student(target), labels, reduction="none") * passed).mean()
@@ -46,6 +48,7 @@ class FixMatch(PseudoLabels):
     properties = {"non-negative", "order-dependent"}
 
     def setup(self, setup: dakit.Setup) -> None:
+        super().setup(setup)
         self.perturb, self.run = setup.network.encoder.perturb, setup.network.forward
         rows = setup.sample.batch
         setup.require(self.perturb(rows) is not rows, "an encoder that defines `perturb`")

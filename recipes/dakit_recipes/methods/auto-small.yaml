@@ -11,17 +11,17 @@ stages:
     handicaps: {bold mixture: 0.02}
 when:
   aspects:
+    stages:
+      - &source {name: source, train: {epochs: 2}, losses: {teacher: null}}
+      - {name: adaptation}
     losses: {teacher: {type: zero-shot, balance: 0.5}}
-    stages: [{name: source, train: {epochs: 2}, losses: {teacher: null}}, {name: adaptation}]
   documents:
     stages:
-      - type: linear-probe
-        head: *linear
-        frozen: [*head, *adapt]
-        tuned:
-          - unfreeze
-          - {name: source, train: {epochs: 2}}
-          - {type: choose, candidates: {self-training: [{name: adaptation, losses: {teacher: self-training}}]}}
+      - {type: linear-probe, head: *linear, frozen: [*head, *adapt], tuned: [unfreeze, *source,
+         {type: choose, candidates: {self-training: [{name: adaptation, losses: {teacher: self-training}}]}}]}
+    when:
+      ratings:
+        stages: [{type: linear-probe, head: *linear, frozen: [*head], tuned: [unfreeze, *source]}, onto-scale]
   features:
     stages:
       - {type: stack, heads: [{type: forest, balance: 0.5}, {type: logistic, balance: 0.5}]}

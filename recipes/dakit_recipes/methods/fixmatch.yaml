@@ -3,5 +3,5 @@ extends: naive
 losses:
   pseudo: {type: fixmatch}
 when:
-  features: &vectors {losses: {pseudo: {weight: 0.3}}}
+  features: &vectors {losses: {pseudo: {alignment: 1, threshold: 0.7}}}
   images: *vectors

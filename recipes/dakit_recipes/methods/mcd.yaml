@@ -8,5 +8,5 @@ phases:
   - {minimise: {task: 1, gap: -1}, update: [heads]}
   - {minimise: {gap: 1}, update: [encoder], repeat: 2}
 when:
-  features: &vectors {losses: {gap: {weight: {to: 0.3}}}}
+  features: &vectors {losses: {gap: {weight: {to: 0.05}}}}
   images: *vectors
