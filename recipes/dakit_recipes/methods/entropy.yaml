@@ -3,5 +3,5 @@ extends: naive
 losses:
   entropy: {type: entropy, balance: 1, weight: {type: ramp, to: 0.1, epochs: 3}}
 when:
-  features: &vectors {losses: {entropy: {weight: {to: 0.03}}}}
+  features: &vectors {losses: {entropy: {alignment: 1}}}
   images: *vectors
