@@ -294,7 +294,7 @@ def test_documents_are_fine_tuned_from_the_probe_and_self_training_must_compete(
     assert len(metrics["stages"]) == 1 + metrics["notes"][1].startswith("Chose self-training")
 
 
-@pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.parametrize("task", ["classification", "ratings", "regression"])
 @pytest.mark.parametrize("kind", ["aspects", "documents", "features", "images"])
 @pytest.mark.parametrize("name", ["auto", "auto-small"])
 def test_each_twin_has_the_same_model_and_reads_no_target(name, kind, task):

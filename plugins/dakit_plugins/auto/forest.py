@@ -14,7 +14,7 @@ from dakit import Share
 from dakit.nn import as_array, tensor_like
 from dakit_plugins.auto.exporting import UnrolledForest
 
-_ROWS_A_WALK = 2048
+_ROWS_A_WALK, _STEPS_A_SIFTING = 2048, 4
 _SPARSE = 0.05
 
 
@@ -97,11 +97,24 @@ class Forest(dakit.FittedHead):
 
     def _walk(self, rows: Tensor) -> Tensor:
         """The mean of the leaves that each row reaches."""
-        nodes = self.roots.expand(len(rows), -1)
-        for _ in range(int(self.depth)):
-            right = rows.gather(1, self.columns[nodes].long()) > self.thresholds[nodes]
-            nodes = self.branches.view(-1)[2 * nodes + right]
-        return F.embedding_bag(self.leaf_numbers[nodes], self.leaves, mode="mean")
+        count, width = rows.shape
+        cells, branches = rows.flatten(), self.branches.flatten()
+        # One walk for each tree and row. `index_select` is several times as fast as indexing.
+        nodes = reached = self.roots.repeat_interleave(count)
+        walks = torch.arange(len(nodes), device=rows.device)
+        starts = (walks[:count] * width).int().repeat(len(self.roots))
+        for step in range(1, int(self.depth) + 1):
+            before = nodes
+            values = cells.index_select(0, starts + self.columns.index_select(0, nodes))
+            right = values > self.thresholds.index_select(0, nodes)
+            nodes = branches.index_select(0, right.int().add_(nodes, alpha=2))
+            # Most walks end long before the deepest, and are then set aside.
+            if step % _STEPS_A_SIFTING == 0:
+                reached.index_copy_(0, walks, nodes)
+                going = (nodes != before).nonzero()[:, 0]
+                nodes, walks, starts = (x.index_select(0, going) for x in (nodes, walks, starts))
+        leaves = self.leaf_numbers.index_select(0, reached.index_copy(0, walks, nodes))
+        return F.embedding_bag(leaves.view(len(self.roots), count).T, self.leaves, mode="mean")
 
     def _grow(self, features: dakit.Features) -> Any:
         from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
