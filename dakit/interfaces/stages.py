@@ -4,7 +4,7 @@ from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +14,9 @@ from dakit.interfaces.component import Component
 from dakit.interfaces.network import Encoder, Encoding, Head, Network, Preprocessor, View
 from dakit.interfaces.policies import Predictor
 from dakit.interfaces.step import TrainingData
+
+_Role = Literal["source", "validation", "target"]
+_ROLES = get_args(_Role)
 
 
 @dataclass(frozen=True)
@@ -82,8 +85,13 @@ class State:
 
     def views(self, network: Network) -> list[View]:
         """The source, validation and target rows through a network. Its encoder runs only once."""
+        return [self.view(network, role) for role in _ROLES]
+
+    def view(self, network: Network, role: _Role) -> View:
+        """One of `views`, which spares the heads the other rows."""
         with torch.no_grad(), network.evaluating():
-            return [network.classify(batch, Encoding(x)) for batch, x in self._encodings(network)]
+            batch, features = self._encodings(network)[_ROLES.index(role)]
+            return network.classify(batch, Encoding(features))
 
     def features(self, network: Network) -> Features:
         """The features that a network's heads receive."""

@@ -14,7 +14,7 @@ FEWEST_ROWS = 10
 
 def head_logits(state: dakit.State, networks: Sequence[dakit.Network]) -> Tensor:
     """[heads of all the networks, target rows, width]"""
-    return torch.cat([state.views(network)[2].head_logits for network in networks])
+    return torch.cat([state.view(network, "target").head_logits for network in networks])
 
 
 def geometry_of(state: dakit.State) -> dakit.Geometry:

@@ -69,7 +69,8 @@ class Choose(dakit.Stage):
         for network in state.networks:
             candidate = dakit.Candidate(network, state.predictor, data)
             if encoded:
-                _, candidate.validation, candidate.target = state.views(network)
+                candidate.validation = state.view(network, "validation")
+                candidate.target = state.view(network, "target")
             scores.append(self.selector.score(candidate))
         return fmean(scores)
 
