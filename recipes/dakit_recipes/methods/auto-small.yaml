@@ -13,7 +13,7 @@ when:
   aspects:
     stages:
       - &source {name: source, train: {epochs: 2}, losses: {teacher: null}}
-      - {name: adaptation}
+      - {type: choose, candidates: {self-training: [{name: adaptation}]}}
     losses: {teacher: {type: zero-shot, balance: 0.5}}
   documents:
     stages:

@@ -6,8 +6,6 @@ recipes:
   auto-small-source: auto-small-source
   auto-small: auto-small
   frozen: {recipe: auto-small, overrides: {stages.0.enough: 0}}
-  equal class shares:
-    recipe: auto-small
-    overrides: {stages.0.tuned.2.candidates.self-training.0.losses.teacher: {type: self-training, balance: 1}}
+  self-training: {recipe: auto-small, overrides: {task: classification}}
 target_rows: 1500
-minutes_a_run: 6
+minutes_a_run: 3
