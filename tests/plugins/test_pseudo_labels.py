@@ -43,6 +43,14 @@ def test_the_teaching_loss_is_a_kl_that_only_the_student_feels(student):
     assert teaching_loss(student + 7, student).item() == pytest.approx(0, abs=1e-12)
 
 
+@pytest.mark.parametrize(("alignment", "taught"), [(0, [0, 0, 0, 0]), (1, [0, 0, 1, 1])])
+def test_alignment_gives_a_starved_class_its_likeliest_rows(alignment, taught):
+    leads = torch.tensor([5.0, 4, 2, 1])
+    rows = torch.stack([leads, 0 * leads], 1)
+    loss = PseudoLabels(threshold=0, alignment=alignment).loss(view(rows), [])
+    assert_close(loss, F.cross_entropy(rows, torch.tensor(taught)))
+
+
 @given(logits)
 def test_entropy_peaks_at_uniform(rows):
     assert entropy(rows).max() <= math.log(3) + 1e-12

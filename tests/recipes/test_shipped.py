@@ -10,7 +10,7 @@ from dakit.comparison.experiment import parse_experiment, read_experiment, with_
 from dakit.registry.catalog import catalog
 from dakit.runs.dry_run import dry_run
 from dakit.runs.saving import load_model
-from tests.support import job, shipped, tiny
+from tests.support import job, shipped, stage_of, tiny
 
 ASPECT_RECIPES = """difd difd-paper difd-source difd-no-ca difd-no-at difd-mmd difd-coral asc-at
     at-lstm atae-lstm memnet ian ram gcae iatn""".split()  # noqa: SIM905
@@ -72,6 +72,13 @@ def test_a_method_and_its_baseline_differ_only_in_adaptation(method, baseline, k
         "groups",
     }
     assert (ours.adapts, theirs.adapts) == (True, False)
+
+
+@pytest.mark.parametrize(("scale", "momenta"), [("standard", [0]), ("tf-idf", [0.9, 0])])
+def test_only_the_weights_of_sparse_features_have_momentum(scale, momenta):
+    stage = stage_of(shipped("dann", "features", encoder__scale=scale))
+    groups = stage.updater.optimizers[""].param_groups
+    assert [group["betas"][0] for group in groups] == momenta
 
 
 ENCODERS = (

@@ -39,6 +39,13 @@ def test_when_picks_by_kind_and_a_child_outranks_its_parents_when(load):
     assert aspects.stages[0].train.epochs != documents.stages[0].train.epochs == 2
 
 
+def test_a_when_inside_another_needs_both_cases(tmp_path):
+    text = "extends: naive\nwhen: {documents: {seed: 1, when: {ratings: {seed: 2}}}}"
+    cases = ("documents", "ratings"), ("documents", "classification"), ("aspects", "ratings")
+    (file := tmp_path / "mine.yaml").write_text(text)
+    assert [load_recipe(file, kind, {}, task).seed for kind, task in cases] == [2, 1, 0]
+
+
 def test_an_exponent_is_a_number_in_a_file_and_in_an_override(load):
     assert parse_overrides(["a=1e-4"]) == {"a": 1e-4}
     plain = load("extends: naive\ntrain: {optimizer: {lr: 1e-4}}").dump()
