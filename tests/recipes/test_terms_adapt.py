@@ -34,7 +34,7 @@ METHODS = {
     "feature-alignment": (stretched, 5),
     "naive-ensemble": (stretched, 5),
     "mdd": (shortcut, 30),
-    "mcd": (revealed, 3),
+    "mcd": (revealed, 18),
     "swd": (shortcut, 30),
     "bnm": (displaced, 1),
     "entropy": (revealed, 15),
