@@ -8,3 +8,8 @@ when:
   documents:
     encoder: {model: intfloat/e5-base-v2}
     train: {optimizer: {lr: 5e-5}, max_epoch_steps: 400}
+    when:
+      # The larger model is no better at ratings, so the time goes to a longer run.
+      ratings:
+        encoder: {model: intfloat/e5-small-v2}
+        train: {optimizer: {lr: 1e-4}, max_epoch_steps: 240}
