@@ -16,7 +16,6 @@ with_new_target:
 margin: {least: 0.05, per_shift: 0.1, per_disagreement: 0.35, hidden_shift: 0.3}
 coverage: 0.9
 when:
-  ratings: {with_new_target: [onto-scale]}
   regression:
     assessors: [{type: reference, centre: false}, reference, neighbours]
     with_labels: [correct-from-labels]

@@ -1,10 +1,13 @@
 """Adapting a classifier of ratings."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import dakit
-from tests.support import shipped
+from dakit.runs.fitting import fit
+from tests.support import job, shipped
 
 STAGES = [{"type": "logistic", "balance": 1}, "onto-scale"]
 EVEN = (300,) * 5
@@ -29,9 +32,8 @@ def test_an_offset_beside_the_scale_is_removed_at_any_shares(sizes):
     (target, _), (new_rows, stars) = (ratings(sizes, -4, seed) for seed in (1, 2))
     plain, adapted = trained(STAGES[:1], target), trained(STAGES, target)
     before = dakit.macro_f1(stars, plain.predict(new_rows))
-    for model in (adapted, plain.adapt(target)):
-        assert dakit.macro_f1(stars, model.predict(new_rows)) > before + 0.2
-        assert "onto the source's scale" in model.metrics_["notes"][0]
+    assert dakit.macro_f1(stars, adapted.predict(new_rows)) > before + 0.2
+    assert "onto the source's scale" in adapted.metrics_["notes"][0]
 
 
 @pytest.mark.parametrize(
@@ -48,10 +50,15 @@ def test_a_few_rows_are_left_alone():
     assert model.metrics_["notes"][0].startswith("Chose no adaptation")
 
 
-def test_it_is_the_adaptation_of_rated_documents_only():
-    def last(kind, task):
-        return shipped("auto-small", kind, task=task).stages[-1].name
-
-    assert last("documents", "ratings") == "onto-scale"
-    assert last("documents", "classification") == "linear-probe"
-    assert last("features", "ratings") == "choose"
+@pytest.mark.usefixtures("no_download")
+@pytest.mark.parametrize(("min_rows", "tuned"), [(1, True), (1000, False)])
+def test_rated_documents_are_moved_onto_the_scale_only_after_fine_tuning(min_rows, tuned):
+    changes = {"stages__0__min_rows": min_rows, "stages__0__enough": 1, "train__min_epoch_steps": 1}
+    work = job(shipped("auto-small", "documents", task="ratings", **changes))
+    (source,), random = work.sources, np.random.default_rng(0)
+    stars = random.permutation(np.arange(len(source.labels)) % 3 + 1).astype(str).tolist()
+    target = replace(work.target, labels=[""] * len(work.target.labels))
+    metrics = fit(replace(work, sources=[replace(source, labels=stars)], target=target)).metrics
+    said = " ".join(metrics["notes"])
+    assert ("the source's scale" in said, "mixture" in said) == (tuned, not tuned)
+    assert metrics["adaptation"]["title"] == "source-only"

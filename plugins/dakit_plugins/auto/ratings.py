@@ -43,6 +43,7 @@ class OntoScale(dakit.Calibration):
         return logits - self.offset if target else logits
 
     def run(self, state: dakit.State) -> dakit.State:
+        state = replace(state, source_only=state.source_only or state.networks)
         networks = super().run(self._on_sample(state)).networks
         if not any(each.calibrations[-1].get_buffer("offset").any() for each in networks):
             return state.noting("Chose no adaptation, since the target follows the source's scale.")

@@ -20,8 +20,8 @@ when:
       - {type: linear-probe, head: *linear, frozen: [*head, *adapt], tuned: [unfreeze, *source,
          {type: choose, candidates: {self-training: [{name: adaptation, losses: {teacher: self-training}}]}}]}
     when:
-      ratings:
-        stages: [{type: linear-probe, head: *linear, frozen: [*head], tuned: [unfreeze, *source]}, onto-scale]
+      ratings:  # Easy ones may be topics that were numbered from 1, so they keep the mixtures.
+        stages: [{type: linear-probe, head: *linear, frozen: [*head, *adapt], tuned: [unfreeze, *source, onto-scale]}]
   features:
     stages:
       - {type: stack, heads: [{type: forest, balance: 0.5}, {type: logistic, balance: 0.5}]}
