@@ -1,11 +1,8 @@
 """Times each use of `auto-small` on a table, as a command and as a call in a running Python.
 
-    python benchmarks/interfaces.py [--regression]
-
 The tables are synthetic: 20 numbers and a category, shifted in the target.
 """
 
-import argparse
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -21,14 +18,13 @@ import dakit
 SIZES, LABELLED = (1000, 100_000), 50
 
 
-def table(rows: int, shift: float, regression: bool) -> pd.DataFrame:
+def table(rows: int, shift: float) -> pd.DataFrame:
     random = np.random.default_rng(round(10 * shift))
     labels = random.integers(3, size=rows)
     numbers = random.normal(size=(rows, 20)) + 3 * np.eye(20)[labels]
     frame = pd.DataFrame(numbers + shift).add_prefix("x").round(4)
     frame["site"] = random.choice(["north", "south", "west"], rows)
-    amounts = (numbers[:, 0] * numbers[:, 5] + numbers[:, 1]).round(3)
-    return frame.assign(label=amounts if regression else np.array(["a", "b", "c"])[labels])
+    return frame.assign(label=np.array(["a", "b", "c"])[labels])
 
 
 def commands(folder: Path, source: pd.DataFrame, target: pd.DataFrame) -> dict[str, float]:
@@ -51,8 +47,7 @@ def commands(folder: Path, source: pd.DataFrame, target: pd.DataFrame) -> dict[s
 
 
 def calls(folder: Path, source: pd.DataFrame, target: pd.DataFrame) -> dict[str, float]:
-    numeric = pd.api.types.is_numeric_dtype(source["label"])
-    model = (dakit.DomainRegressor if numeric else dakit.DomainAdapter)("auto-small")
+    model = dakit.DomainAdapter("auto-small")
     known, new = (each.drop(columns="label") for each in (source, target))
     few = {"X_labelled": new[:LABELLED], "y_labelled": target["label"][:LABELLED]}
     work: dict[str, Callable[[], Any]] = {
@@ -68,11 +63,9 @@ def calls(folder: Path, source: pd.DataFrame, target: pd.DataFrame) -> dict[str,
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--regression", action="store_true")
-    regression, columns = parser.parse_args().regression, {}
+    columns = {}
     for rows in SIZES:
-        tables = [table(rows, shift, regression) for shift in (0, 0.8)]
+        tables = [table(rows, shift) for shift in (0, 0.8)]
         with TemporaryDirectory() as folder:
             for interface in (commands, calls):
                 columns[f"{interface.__name__}, {rows:,} rows"] = interface(Path(folder), *tables)
