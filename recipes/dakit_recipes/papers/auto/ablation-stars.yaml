@@ -6,6 +6,6 @@ recipes:
   auto-small-source: auto-small-source
   auto-small: auto-small
   frozen: {recipe: auto-small, overrides: {stages.0.enough: 0}}
-  self-training: {recipe: auto-small, overrides: {task: classification}}
+  as unordered classes: {recipe: auto-small, overrides: {task: classification}}
 target_rows: 1500
 minutes_a_run: 3
