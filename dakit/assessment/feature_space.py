@@ -71,6 +71,7 @@ class FeatureSpace:
         networks: Sequence[Network],
         source_only: Sequence[Network] = (),
         labelled: Labels | None = None,
+        shares: Tensor | None = None,
     ) -> tuple[Model, Sequence[str]]:
         """The model with the networks that the stages make of these, and the stages' notes."""
         model, real = self.model, self.model.encoders
@@ -80,7 +81,7 @@ class FeatureSpace:
             for each in (networks, source_only)
         )
         state = State(self.data, model.preprocessor, start, model.predictor, _refuse_descent)
-        state = replace(state, source_only=unadapted, labelled=labelled)
+        state = replace(state, shares=shares, source_only=unadapted, labelled=labelled)
         for number, spec in enumerate(stages):
             if (stage := spec.build()).needs_classes and not self.data.classes:
                 raise UserError(f"follow_up: {spec.name} needs classes, and this task has none.")

@@ -6,7 +6,9 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, get_args
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from dakit.interfaces.batch import Batch
@@ -70,7 +72,8 @@ class State:
     """
     labelled: Labels | None = None
     """Only the stages of `follow_up.with_labels` are given them."""
-    _encoded: dict[Encoder, Sequence[Tensor]] = field(default_factory=dict, repr=False)
+    _encoded: dict[tuple[Encoder, _Role, int], Tensor] = field(default_factory=dict, repr=False)
+    """By the number of rows too, which tells one of `sampled`'s samples from another."""
 
     def noting(self, sentence: str) -> Self:
         return replace(self, notes=[*self.notes, sentence])
@@ -81,7 +84,25 @@ class State:
 
     def encoded(self, encoder: Encoder) -> Tensor | None:
         """The encoder's features of the source rows, if a stage has computed them."""
-        return self._encoded[encoder][0] if encoder in self._encoded else None
+        return self._encoded.get((encoder, "source", len(self.data.source)))
+
+    @property
+    def is_encoded(self) -> bool:
+        """Whether a stage has read all rows' features since the encoders were last trained."""
+        return all(self.encoded(network.encoder) is not None for network in self.networks)
+
+    def sampled(self, target: int, source: int | None = None) -> Self:
+        """The state on at most so many rows, for a stage that need not encode them all.
+
+        The same numbers give the same rows, which are encoded once for all stages.
+        """
+        data, weights = self.data, self.weights
+        data = replace(data, target=data.target.take(_sample(len(data.target), target)))
+        if source is not None:
+            rows = _sample(len(data.source), source)
+            taken, weights = data.source.take(rows), None if weights is None else weights[rows]
+            data = replace(data, source=taken, labels=data.labels[rows], source_sizes=())
+        return replace(self, data=data, weights=weights)
 
     def views(self, network: Network) -> list[View]:
         """The source, validation and target rows through a network. Its encoder runs only once."""
@@ -90,30 +111,36 @@ class State:
     def view(self, network: Network, role: _Role) -> View:
         """One of `views`, which spares the heads the other rows."""
         with torch.no_grad(), network.evaluating():
-            batch, features = self._encodings(network)[_ROLES.index(role)]
+            batch, features = self._encoding(network, role)
             return network.classify(batch, Encoding(features))
 
     def features(self, network: Network) -> Features:
         """The features that a network's heads receive."""
         # The heads are left out: a transform may have changed the width that they take.
         with torch.no_grad(), network.evaluating():
-            return self._labelled(*(network.transform(*pair) for pair in self._encodings(network)))
+            encodings = (self._encoding(network, role) for role in _ROLES)
+            return self._labelled(*(network.transform(*pair) for pair in encodings))
 
     def logits(self, network: Network) -> Features:
         """The mean of a network's heads, after its calibrations."""
         return self._labelled(*(view.logits for view in self.views(network)))
 
-    def _encodings(self, network: Network) -> list[tuple[Batch, Tensor]]:
-        batches = self.data.source, self.data.validation, self.data.target
-        if network.encoder not in self._encoded:
-            found = [network.encode(batch) for batch in batches if len(batch)]
-            self._encoded[network.encoder] = [*found, found[0][:0]][: len(batches)]
-        return list(zip(batches, self._encoded[network.encoder], strict=True))
+    def _encoding(self, network: Network, role: _Role) -> tuple[Batch, Tensor]:
+        batch: Batch = getattr(self.data, role)
+        if not len(batch):
+            return batch, self._encoding(network, "source")[1][:0]
+        if (key := (network.encoder, role, len(batch))) not in self._encoded:
+            self._encoded[key] = network.encode(batch)
+        return batch, self._encoded[key]
 
     def _labelled(self, source: Tensor, validation: Tensor, target: Tensor) -> Features:
         data = self.data
         labelled = source, data.labels, validation, data.validation_labels
         return Features(*labelled, target, self.weights, data.classes)
+
+
+def _sample(rows: int, at_most: int) -> NDArray[np.int64]:
+    return np.sort(np.random.default_rng(0).permutation(rows)[:at_most])
 
 
 class Stage(Component, metaclass=ABCMeta):
@@ -201,6 +228,8 @@ class Calibration(Fitted):
     """A map of logits, fitted last on the validation rows and the unlabelled target."""
 
     needs_classes = True
+    new_rows: int | None = None
+    """If set, and rows must be encoded anew, `fit` gets so many target rows and one source row."""
 
     @abstractmethod
     def fit(self, logits: Features, shares: Tensor | None) -> None:
@@ -211,8 +240,10 @@ class Calibration(Fitted):
         """Map the [rows, width] logits of target rows or, if `target` is false, of source rows."""
 
     def run(self, state: State) -> State:
-        networks = []
+        networks, seen = [], state
+        if self.new_rows is not None and not state.is_encoded:
+            seen = state.sampled(self.new_rows, source=1)
         for network in state.networks:
-            (fitted := deepcopy(self)).fit(state.logits(network), state.shares)
+            (fitted := deepcopy(self)).fit(seen.logits(network), state.shares)
             networks.append(network.replaced(calibrations=[*network.calibrations, fitted]))
         return replace(state, networks=networks)

@@ -2,6 +2,7 @@
 
 from dakit.nn.arrays import Array, as_array, tensor_like
 from dakit.nn.attention import AdditiveScore, BilinearScore, tanh_score
+from dakit.nn.calibration import calibrating_factor
 from dakit.nn.distances import sliced_wasserstein, squared_distances
 from dakit.nn.divergences import entropy, teaching_loss
 from dakit.nn.dropout import Dropout, drop_tokens
@@ -27,6 +28,7 @@ __all__ = [
     "Recurrent",
     "WordWeights",
     "as_array",
+    "calibrating_factor",
     "dense",
     "drop_tokens",
     "entropy",

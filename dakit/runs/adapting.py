@@ -6,6 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import torch
+from torch import Tensor
+
 from dakit.assessment.feature_space import FeatureSpace
 from dakit.assessment.identity import TrainedRows
 from dakit.assessment.labelled import LabelledRows
@@ -23,7 +26,7 @@ from dakit.runs.teaching import check_teachable
 from dakit.training.isolation import isolated
 from dakit.training.model import Model
 
-_KEPT_METRICS = ("task", "source_validation", "predictions", "adapting_stages")
+_KEPT_METRICS = ("task", "source_validation", "predictions", "training_shares", "adapting_stages")
 
 
 def adapt(run: Run, domain: Domain, labelled: LabelledRows | None = None) -> Fit:
@@ -41,7 +44,8 @@ def adapt(run: Run, domain: Domain, labelled: LabelledRows | None = None) -> Fit
     with isolated(str(model.device)):
         seen = Observation.of(model, adapted.rows, labelled)
         summary = run.summary or stand_in_summary(seen)
-        found, notes = FeatureSpace.of(model, summary, seen.features, run.seed).run(stages, start)
+        space = FeatureSpace.of(model, summary, seen.features, run.seed)
+        found, notes = space.run(stages, start, shares=_assumed_shares(run, builds_on, seen))
         metrics = {key: run.metrics[key] for key in _KEPT_METRICS if key in run.metrics}
         metrics["predictions"] = metrics["predictions"] | {"adapts": True}
         new = replace(
@@ -64,6 +68,15 @@ def _plan(run: Run, builds_on: bool) -> tuple[Sequence[ComponentSpec], Sequence[
     if count < len(run.recipe["stages"]):
         return stages, model.networks
     return stages, [network.replaced(transforms=[], calibrations=[]) for network in model.networks]
+
+
+def _assumed_shares(run: Run, builds_on: bool, seen: Observation) -> Tensor | None:
+    """The class shares of training. Where labels have since moved them, the predicted ones."""
+    if not run.model.task.has_classes:
+        return None
+    trained = run.metrics.get("training_shares")
+    shares = torch.tensor(trained) if trained and not builds_on else seen.outputs.mean(0)
+    return shares.float().to(run.model.device)
 
 
 def adapted_records(

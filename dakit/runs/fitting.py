@@ -125,6 +125,7 @@ def _finished(prepared: Prepared, state: State) -> Run:
         "predictions": about | summarise(outputs, source.training.labels, task),
         "notes": list(state.notes),
         "stages": list(state.outcomes),
+        "training_shares": None if state.shares is None else state.shares.tolist(),
         # How many closing stages `adapt` can run again on features alone.
         "adapting_stages": 0 if recipe.descents else len(recipe.stages) - recipe.source_stages,
     }

@@ -13,6 +13,7 @@ with_new_target:
       bold mixture: [{type: target-mixture, whitening: 0.25, steps: 2, min_need: 0.75}]
       word mixture: [word-mixture]
     handicaps: {bold mixture: 0.02}
+    otherwise: [{type: class-shares, steps: 1, power: 0.5, new_rows: 1000}]
 margin: {least: 0.05, per_shift: 0.1, per_disagreement: 0.35, hidden_shift: 0.3}
 coverage: 0.9
 when:

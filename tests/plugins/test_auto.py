@@ -150,7 +150,7 @@ def test_too_few_rows_of_word_counts_are_left_alone():
     source, (target, _) = word_counts((100, 100), 0, seed=0), word_counts((30, 30), 1, seed=1)
     model = dakit.DomainAdapter("auto-small", overrides={"encoder.scale": "tf-idf"})
     model.fit(*source, X_target=target)
-    assert notes(model).endswith("since it has under 100 rows.")
+    assert "since it has under 100 rows." in notes(model)
 
 
 def test_the_mixture_needs_a_fitted_head():
@@ -169,10 +169,11 @@ def test_the_mixture_needs_a_fitted_head():
 def test_choose_keeps_a_candidate_only_where_it_helps(sizes, shift, handicap, chosen):
     source, (target, labels) = clusters([150, 150]), clusters(sizes, shift, seed=1)
     choice = {"type": "choose", "candidates": {"centred": ["centre", HEAD]}}
-    choice["handicaps"] = {"centred": handicap}
+    choice |= {"handicaps": {"centred": handicap}, "otherwise": ["class-shares"]}
     model = trained([HEAD, choice], source, target)
     assert notes(model).startswith(f"Chose {chosen}, since")
     assert (model.score(target, labels) > 0.98) == (not handicap)
+    assert ("class shares" in notes(model)) == (chosen == "no adaptation")
 
 
 def test_no_candidate_takes_the_name_of_no_adaptation():

@@ -217,6 +217,13 @@ def test_class_shares_are_recovered_even_if_validation_lacks_a_class(method, lac
     assert correction(logits.source, False).equal(logits.source)
 
 
+def test_temperature_weights_the_validation_rows_to_the_shares_of_training():
+    logits, even = gaussian_logits([0.9, 0.05, 0.05], [0.5, 0.3, 0.2]), torch.full([3], 1 / 3)
+    balanced = logits.validation - torch.tensor([0.9, 0.05, 0.05]).log()
+    logits = replace(logits, validation=2 * balanced)
+    close(fitted(Temperature(), logits, even).temperature, 2, 0.1)
+
+
 def test_temperature_undoes_overconfidence_and_stays_sane_on_a_perfect_score():
     logits = gaussian_logits([0.5, 0.3, 0.2], [0.5, 0.3, 0.2])
     overconfident = replace(logits, validation=4 * logits.validation)

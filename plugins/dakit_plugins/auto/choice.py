@@ -5,7 +5,6 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Annotated
 
-import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
@@ -21,7 +20,8 @@ class Choose(dakit.Stage):
     Leaving the model as it is always competes, as "no adaptation", and wins a tie. `handicaps` are
     taken off the scores of the candidates that they name, so that a risky one must lead clearly.
     The selector is `neighbour-agreement` by default. If a candidate has trained an encoder, all are
-    scored on `new_rows` rows of the target, which must then be encoded again.
+    scored on `new_rows` rows of the target, which must then be encoded again. The stages
+    `otherwise` run if no candidate is kept.
     """
 
     def __init__(
@@ -30,8 +30,9 @@ class Choose(dakit.Stage):
         selector: dakit.Selector | None = None,
         handicaps: dict[str, NonNegativeFloat] | None = None,
         new_rows: PositiveInt = 1000,
+        otherwise: list[dakit.Stage] | None = None,
     ) -> None:
-        self.new_rows = new_rows
+        self.new_rows, self.otherwise = new_rows, otherwise or []
         if NO_ADAPTATION in candidates:
             raise ValueError(f"`{NO_ADAPTATION}` always competes; rename or remove that candidate")
         self.candidates, self.handicaps = candidates, handicaps or {}
@@ -50,27 +51,25 @@ class Choose(dakit.Stage):
         if not changed:
             added = (each.notes[len(state.notes) :] for each in outcomes.values())
             reasons = next(filter(None, added), ())
-            return state.noting(" ".join([f"Chose {NO_ADAPTATION}.", *reasons]))
+            state = state.noting(" ".join([f"Chose {NO_ADAPTATION}.", *reasons]))
+            return run_all(self.otherwise, state)
         changed = {NO_ADAPTATION: state} | changed
-        encoded = all(
-            s.encoded(n.encoder) is not None for s in changed.values() for n in s.networks
-        )
-        scores = {name: self._score(each, encoded) for name, each in changed.items()}
+        whole = all(each.is_encoded for each in changed.values())
+        scores = {
+            name: self._score(each if whole else each.sampled(self.new_rows))
+            for name, each in changed.items()
+        }
         best = max(scores, key=lambda name: scores[name] - self.handicaps.get(name, 0))
-        return changed[best].noting(self._explanation(best, scores))
+        state = changed[best].noting(self._explanation(best, scores))
+        return run_all(self.otherwise, state) if best == NO_ADAPTATION else state
 
     @torch.no_grad()
-    def _score(self, state: dakit.State, encoded: bool) -> float:
-        """With `encoded`, the state has the features of all rows already."""
-        data, scores = state.data, []
-        if not encoded and len(data.target) > self.new_rows:
-            rows = np.linspace(0, len(data.target) - 1, self.new_rows, dtype=np.int64)
-            data = replace(data, target=data.target.take(rows))
+    def _score(self, state: dakit.State) -> float:
+        scores = []
         for network in state.networks:
-            candidate = dakit.Candidate(network, state.predictor, data)
-            if encoded:
-                candidate.validation = state.view(network, "validation")
-                candidate.target = state.view(network, "target")
+            candidate = dakit.Candidate(network, state.predictor, state.data)
+            candidate.validation = state.view(network, "validation")
+            candidate.target = state.view(network, "target")
             scores.append(self.selector.score(candidate))
         return fmean(scores)
 

@@ -101,7 +101,9 @@ class Correcting(dakit.Stage):
             corrected = Corrected(head)
             corrected.spec = {"type": "corrected", "head": head.spec}
             corrected.keep(scale=bias.new_tensor(scale), weight=weight, bias=bias)
-            networks.append(network.replaced(heads=[corrected], calibrations=[]))
+            # The mixture is as sure as the head, so the head's temperature suits it too.
+            kept = [each for each in network.calibrations if not each.uses_target]
+            networks.append(network.replaced(heads=[corrected], calibrations=kept))
         return replace(state, networks=networks)
 
     def _sampled(self, features: dakit.Features) -> dakit.Features:

@@ -9,7 +9,6 @@ from torch import Tensor
 
 import dakit
 from dakit.nn import Array, as_array, tensor_like
-from dakit_plugins.auto.sampling import sample
 
 _FEWEST_ROWS_A_CLASS = 5
 
@@ -19,15 +18,16 @@ class OntoScale(dakit.Calibration):
 
     From the lowest rating to the highest, the validation rows' logits run along a parabola. Other
     class shares move a target along it, and are left alone. A new domain also moves it sideways,
-    which starves the middle ratings. That offset, the mean of `max_rows` target rows, is removed,
-    less `tolerance` times what the source's own classes and sampling noise show of one.
+    which starves the middle ratings. That offset is removed, less `tolerance` times what the
+    source's own classes and sampling noise show of one. If the encoder has been trained, it is
+    measured on `new_rows` rows of the target.
     """
 
     offset: Tensor
 
-    def __init__(self, tolerance: NonNegativeFloat = 1.0, max_rows: PositiveInt = 600) -> None:
+    def __init__(self, tolerance: NonNegativeFloat = 1.0, new_rows: PositiveInt = 1000) -> None:
         super().__init__()
-        self.tolerance, self.max_rows = tolerance, max_rows
+        self.tolerance, self.new_rows = tolerance, new_rows
 
     def fit(self, logits: dakit.Features, shares: Tensor | None) -> None:
         offset = np.zeros(logits.classes)
@@ -44,24 +44,12 @@ class OntoScale(dakit.Calibration):
 
     def run(self, state: dakit.State) -> dakit.State:
         state = replace(state, source_only=state.source_only or state.networks)
-        networks = super().run(self._on_sample(state)).networks
+        networks = super().run(state).networks
         if not any(each.calibrations[-1].get_buffer("offset").any() for each in networks):
             return state.noting("Chose no adaptation, since the target follows the source's scale.")
         return replace(state, networks=networks).noting(
             "Chose to move the target's scores onto the source's scale, since they lie further "
             "from it than other shares of the ratings could explain."
-        )
-
-    def _on_sample(self, state: dakit.State) -> dakit.State:
-        """After fine-tuning, each row that the state holds would be encoded anew."""
-        data = state.data
-        if all(state.encoded(each.encoder) is not None for each in state.networks):
-            return state
-        target = data.target.take(sample(len(data.target), self.max_rows).sort().values.numpy())
-        source, labels = data.source.part(slice(1)), data.labels[:1]
-        return replace(
-            state.with_networks(state.networks),
-            data=replace(data, source=source, labels=labels, target=target),
         )
 
 

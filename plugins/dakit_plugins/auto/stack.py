@@ -8,15 +8,13 @@ from typing import Annotated
 import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveInt
-from scipy import optimize, special
+from scipy import special
 from torch import Tensor, nn
 
 import dakit
 from dakit import Share
-from dakit.nn import Array, as_array, tensor_like
+from dakit.nn import Array, as_array, calibrating_factor, tensor_like
 from dakit_plugins.auto.sampling import balancing_weights
-
-_LOG_SCALE_BOUNDS = (-5.0, 4.0)
 
 
 class Stack(dakit.FittedHead):
@@ -91,13 +89,13 @@ class Stack(dakit.FittedHead):
 
     def _for_classes(self, logits: Array, labels: Array, weights: Array) -> Array:
         weights = weights / weights.sum()
-        factors = np.array([_calibrating_factor(each, labels, weights) for each in logits])
+        factors = np.array([calibrating_factor(each, labels, weights) for each in logits])
         joined = np.tensordot(factors, logits, 1)
         alone, together = (weights @ (each.argmax(1) != labels) for each in (logits[0], joined))
         standard_error = np.sqrt(max(alone * (1 - alone), 0) * np.sum(weights**2))
         if alone - together <= max(2 * standard_error, self.min_gain):
             return factors * (np.arange(len(factors)) == 0)
-        return factors * _calibrating_factor(joined, labels, weights)
+        return factors * calibrating_factor(joined, labels, weights)
 
 
 def balanced_confidence(logits: Tensor, labels: Tensor) -> Tensor:
@@ -119,15 +117,3 @@ def _held_out(head: dakit.FittedHead, features: dakit.Features, folds: list[Tens
         (fitted := deepcopy(head)).fit(part)
         outputs.append(fitted(features.source[fold]))
     return as_array(torch.cat(outputs).double())
-
-
-def _calibrating_factor(logits: Array, labels: Array, weights: Array) -> float:
-    """One over the temperature at which the weighted cross-entropy is least."""
-    rows, classes = logits.shape
-    # Smoothed by one row's worth, so that rows that are all predicted rightly leave some doubt.
-    wanted = (np.eye(classes)[labels] * rows + 1 / classes) * weights[:, None]
-
-    def loss(log_factor: float) -> float:
-        return float(-np.sum(wanted * special.log_softmax(logits * np.exp(log_factor), 1)))
-
-    return float(np.exp(optimize.minimize_scalar(loss, bounds=_LOG_SCALE_BOUNDS).x))

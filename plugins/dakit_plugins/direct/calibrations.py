@@ -4,64 +4,63 @@ from typing import Literal
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
-from scipy import optimize, special
+from scipy import special
 from torch import Tensor
 
 import dakit
-from dakit.nn import Array, as_array, shares_from_confusion, tensor_like
+from dakit import Share
+from dakit.nn import Array, as_array, calibrating_factor, shares_from_confusion, tensor_like
 
 
 class Temperature(dakit.Calibration):
     """Temperature scaling (Guo et al. 2017): logits / T, at the least validation cross-entropy.
 
-    The labels are smoothed by one row's worth, so that validation rows that are all predicted
-    rightly do not drive T to zero. T stays within a factor `limit` of 1.
+    The rows are weighted to the class shares of training, which balanced batches make equal.
     """
 
     uses_target = False
+    new_rows = 0
     temperature: Tensor
 
-    def __init__(self, limit: PositiveFloat = 100.0) -> None:
-        super().__init__()
-        self.limit = limit
-
     def fit(self, logits: dakit.Features, shares: Tensor | None) -> None:
-        rows = as_array(logits.validation).astype(float)
-        labels = np.eye(logits.classes)[as_array(logits.validation_labels)]
-        smoothed = (labels * len(rows) + 1 / logits.classes) / (len(rows) + 1)
-
-        def loss(log_temperature: float) -> float:
-            return -np.sum(smoothed * special.log_softmax(rows / np.exp(log_temperature), 1))
-
-        reach = abs(np.log(self.limit))
-        best = optimize.minimize_scalar(loss, bounds=(-reach, reach)).x
-        # Where no temperature is better than 1, as with no rows, nothing is changed.
-        helps = loss(best) < loss(0) - 1e-9
-        self.keep(temperature=tensor_like(logits.source, np.exp(best) if helps else 1))
+        rows, labels = as_array(logits.validation).astype(float), as_array(logits.validation_labels)
+        weights = np.ones(len(labels))
+        if shares is not None:
+            weights = as_array(shares)[labels] / np.bincount(labels)[labels]
+        factor = calibrating_factor(rows, labels, weights)
+        self.keep(temperature=tensor_like(logits.source, np.array(1 / factor)))
 
     def forward(self, logits: Tensor, target: bool) -> Tensor:
         return logits / self.temperature
 
 
 class ClassShares(dakit.Calibration):
-    """Corrects for the target's class shares q: adds log(q / p), where p is those of training.
+    """Corrects for the target's class shares q: adds `power` log(q / p). p is those of training.
 
     `em` (Saerens et al. 2002) sets q to the mean corrected prediction on the target, for up to
     `steps` rounds. It needs calibrated probabilities, so put `temperature` first. `bbse` (Lipton
     et al. 2018) solves C q = the shares predicted on the target, where C is the validation rows'
     confusion matrix. Both add `prior_rows` rows a class at the shares p, so that no class vanishes.
+
+    Both take moved features for moved shares. One step and a `power` of 0.5 keep that harm small.
+    With `new_rows`, `em` reads only so many target rows of an encoder that has been trained.
     """
 
     shift: Tensor
+    shares: Tensor
+    """[2, classes]: those that the logits assume, before and after."""
 
     def __init__(
         self,
         method: Literal["em", "bbse"] = "em",
         prior_rows: PositiveFloat = 1.0,
         steps: PositiveInt = 200,
+        power: Share = 1.0,
+        new_rows: PositiveInt | None = None,
     ) -> None:
         super().__init__()
         self.method, self.prior_rows, self.steps = method, prior_rows, steps
+        self.power, self.new_rows = power, new_rows if method == "em" else None
 
     def fit(self, logits: dakit.Features, shares: Tensor | None) -> None:
         counts = logits.labels.bincount(minlength=logits.classes) if shares is None else shares
@@ -69,10 +68,27 @@ class ClassShares(dakit.Calibration):
         trained /= trained.sum()
         estimate = self._em if self.method == "em" else self._bbse
         found = estimate(logits, trained) if len(logits.target) else trained
-        self.keep(shift=tensor_like(logits.source, np.log(found / trained)))
+        shift = self.power * np.log(found / trained)
+        shares = np.stack([trained, special.softmax(np.log(trained) + shift)])
+        self.keep(
+            shift=tensor_like(logits.source, shift), shares=tensor_like(logits.source, shares)
+        )
 
     def forward(self, logits: Tensor, target: bool) -> Tensor:
         return logits + self.shift if target else logits
+
+    def run(self, state: dakit.State) -> dakit.State:
+        state = super().run(state)
+        before, after = state.networks[0].calibrations[-1].get_buffer("shares")
+        most = int((after - before).abs().argmax())
+        old, new = f"{before[most]:.0%}", f"{after[most]:.0%}"
+        if old == new:
+            return state
+        name = state.data.class_names[most][:40] if state.data.class_names else most
+        return state.noting(
+            "The probabilities are corrected for the target's class shares: they assume that "
+            f"{new} of its rows are {name!r}, where training drew {old}."
+        )
 
     def _em(self, logits: dakit.Features, trained: Array) -> Array:
         predicted, found = special.softmax(as_array(logits.target).astype(float), 1), trained

@@ -15,13 +15,13 @@ when:
   aspects:
     encoder: {frozen: 0.5}
     train: {batch_size: 32, min_epoch_steps: 30, max_epoch_steps: 100}
-    stages: [&source {name: source, train: {epochs: 2}}, {name: adaptation}]
+    stages: [&source {name: source, train: {epochs: 2}}, {name: adaptation}, temperature]
   documents:
     stages:
-      - {type: linear-probe, head: *linear, frozen: [*head], tuned: [unfreeze, *source, {name: adaptation}]}
+      - {type: linear-probe, head: *linear, frozen: [*head], tuned: [unfreeze, *source, {name: adaptation}, temperature]}
     when:
       ratings:
-        stages: [{type: linear-probe, head: *linear, frozen: [*head], tuned: [unfreeze, *source]}]
+        stages: [{type: linear-probe, head: *linear, frozen: [*head], tuned: [unfreeze, *source, temperature]}]
   features:
     encoder: {type: scaled-features}
     stages: [{type: stack, heads: [{type: forest, balance: 0.5}, {type: logistic, balance: 0.5}]}]

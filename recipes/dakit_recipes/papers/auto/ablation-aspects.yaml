@@ -13,5 +13,5 @@ recipes:
     overrides: {losses.teacher: {trust: 0.5, balance: 0}}
   with a masked language model:
     recipe: auto-small
-    overrides: {stages.1.candidates.self-training.0.losses.words: {type: masked-language-model, weight: 0.1}}
+    overrides: {stages.2.candidates.self-training.0.losses.words: {type: masked-language-model, weight: 0.1}}
 minutes_a_run: 2.5
