@@ -2,7 +2,8 @@
 
 from dakit.nn.arrays import Array, as_array, tensor_like
 from dakit.nn.attention import AdditiveScore, BilinearScore, tanh_score
-from dakit.nn.calibration import calibrating_factor
+from dakit.nn.calibration import calibrating_factor, factor_for_confidence
+from dakit.nn.class_scores import discriminant, double_centred
 from dakit.nn.distances import sliced_wasserstein, squared_distances
 from dakit.nn.divergences import entropy, teaching_loss
 from dakit.nn.dropout import Dropout, drop_tokens
@@ -30,8 +31,11 @@ __all__ = [
     "as_array",
     "calibrating_factor",
     "dense",
+    "discriminant",
+    "double_centred",
     "drop_tokens",
     "entropy",
+    "factor_for_confidence",
     "feedforward",
     "mixed_precision",
     "product",

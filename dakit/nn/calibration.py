@@ -1,10 +1,12 @@
 """Scales a classifier's logits, so that its confidence can be believed."""
 
 import numpy as np
+from torch import Tensor
 
 from dakit.nn.arrays import Array
 
-_LOG_BOUNDS = (-5.0, 4.0)
+_LOG_BOUNDS = (-7.0, 5.0)
+_HALVINGS = 12
 
 
 def calibrating_factor(logits: Array, labels: Array, weights: Array) -> float:
@@ -23,3 +25,13 @@ def calibrating_factor(logits: Array, labels: Array, weights: Array) -> float:
 
     best = optimize.minimize_scalar(loss, bounds=_LOG_BOUNDS)
     return float(np.exp(best.x)) if best.fun < loss(0) - 1e-9 else 1.0
+
+
+def factor_for_confidence(logits: Tensor, confidence: float) -> float:
+    """The factor on the logits at which the likeliest class has this chance on average."""
+    low, high = _LOG_BOUNDS
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        reached = (logits * np.exp(middle)).softmax(1).amax(1).mean() >= confidence
+        low, high = (low, middle) if reached else (middle, high)
+    return float(np.exp(high))

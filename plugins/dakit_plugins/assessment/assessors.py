@@ -7,7 +7,7 @@ from torch import Tensor
 
 import dakit
 from dakit import Share
-from dakit_plugins.assessment.numerics import discriminant, double_centred, factor_for_confidence
+from dakit.nn import discriminant, double_centred, factor_for_confidence
 
 
 class Reference(dakit.Assessor):

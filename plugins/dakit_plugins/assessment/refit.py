@@ -11,8 +11,8 @@ from torch import Tensor
 
 import dakit
 from dakit import Share
+from dakit.nn import discriminant
 from dakit_plugins.assessment.affine import Rescale
-from dakit_plugins.assessment.numerics import discriminant
 from dakit_plugins.assessment.target_view import (
     FEWEST_ROWS,
     affine_network,

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 import dakit
+from dakit.nn import factor_for_confidence
 from dakit_plugins.auto.sampling import sample, sample_by_class
 from dakit_plugins.auto.stack import balanced_confidence
 
@@ -64,9 +65,7 @@ class Evidence:
         A model that was fitted to its own guesses is too sure of them. It is not expected to do
         better on the target than the labelled source did on itself.
         """
-        factors = torch.logspace(0, -3, 100).tolist()
-        met = (f for f in factors if (f * logits).softmax(1).amax(1).mean() <= self.confidence)
-        return float(next(met, factors[-1]))
+        return min(factor_for_confidence(logits, self.confidence), 1.0)
 
 
 class Correcting(dakit.Stage):

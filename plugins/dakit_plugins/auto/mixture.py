@@ -8,13 +8,13 @@ own mean and its own share.
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from scipy import linalg, special
 
-from dakit.nn import Array
+from dakit.nn import Array, as_array, discriminant, double_centred
 
-# Both are shares of the mean variance, and keep what hardly varies from being magnified.
+# A share of the mean variance, which keeps what hardly varies from being magnified.
 _LEAST_COLUMN_VARIANCE = 0.05
-_LEAST_SCORE_VARIANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -92,17 +92,11 @@ class MixtureSolver:
 
     def _discriminant(self, scores: Array, members: Array) -> tuple[Array, Array]:
         """The affine map from scores to the log-posterior of the classes."""
-        counts, classes = members.sum(0), members.shape[1]
+        given = torch.from_numpy(scores)
+        slopes, bias = map(as_array, discriminant(double_centred(given), torch.from_numpy(members)))
         # What all of a row's scores have in common says nothing about its class.
-        contrast, level = np.eye(classes) - 1 / classes, scores.mean(0)
-        scores = (scores - level) @ contrast
-        means = _class_means(scores, members)
-        within = (scores.T @ scores - means.T * counts @ means) / len(scores)
-        floor = _LEAST_SCORE_VARIANCE * within.trace() / classes + 1e-9
-        slopes = np.linalg.solve(within + floor * np.eye(classes), means.T)
-        shares = (counts + 1) / (len(scores) + classes)
-        mixing = contrast @ slopes
-        return mixing, np.log(shares) - np.sum(means * slopes.T, 1) / 2 - level @ mixing
+        mixing = _centred(slopes)
+        return mixing, bias - scores.mean(0) @ mixing
 
 
 def _column_units(source: Array, target: Array) -> Array:
