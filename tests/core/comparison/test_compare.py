@@ -38,6 +38,13 @@ def test_a_grid_is_tabulated_and_a_restart_skips_finished_runs(dakit):
         assert "majority class" in text
 
 
+def test_runs_in_the_commands_own_process_do_not_explain_their_choices(dakit):
+    Path("direct.yaml").write_text("extends: base.yaml\nstages: [logistic, class-shares]")
+    said = "corrected for the target's class shares"
+    assert said in dakit("train direct.yaml --source source.csv --target target.csv --out run").err
+    assert said not in dakit(f"compare direct.yaml {DOMAINS} --out out --jobs 1").err
+
+
 def test_workers_load_plugin_files_and_outlive_a_failed_run_and_a_dead_process(dakit):
     Path("mine.py").write_text(
         "import os, dakit\n"
