@@ -23,7 +23,7 @@ when:
     when:
       ratings:  # Easy ones may be topics that were numbered from 1, so they keep the mixtures.
         stages: [{type: linear-probe, head: *linear, frozen: [*head, *adapt],
-          tuned: [unfreeze, *source, temperature, onto-scale, *shares]}]
+          tuned: [unfreeze, *source, temperature, onto-scale]}]
   features:
     stages: [{type: stack, heads: [{type: forest, balance: 0.5}, {type: logistic, balance: 0.5}]}, *adapt]
   regression: {stages: [{type: stack, heads: [ridge, forest]}, shift-into-range]}
