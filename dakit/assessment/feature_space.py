@@ -14,6 +14,7 @@ from dakit.interfaces.stages import Labels, State
 from dakit.interfaces.step import TrainingData
 from dakit.recipe.specs import ComponentSpec
 from dakit.training.model import FEATURES, Model, feature_batch
+from dakit.training.preparation import class_shares
 from dakit.training.randomness import reseed
 from dakit.utils.errors import UserError
 
@@ -81,6 +82,7 @@ class FeatureSpace:
             for each in (networks, source_only)
         )
         state = State(self.data, model.preprocessor, start, model.predictor, _refuse_descent)
+        shares = class_shares(self.data, None) if shares is None else shares
         state = replace(state, shares=shares, source_only=unadapted, labelled=labelled)
         for number, spec in enumerate(stages):
             if (stage := spec.build()).needs_classes and not self.data.classes:

@@ -229,7 +229,7 @@ class Calibration(Fitted):
 
     needs_classes = True
     new_rows: int | None = None
-    """If set, and rows must be encoded anew, `fit` gets so many target rows and one source row."""
+    """If set, `fit` gets one source row, and only so many target rows if those must be encoded."""
 
     @abstractmethod
     def fit(self, logits: Features, shares: Tensor | None) -> None:
@@ -241,8 +241,9 @@ class Calibration(Fitted):
 
     def run(self, state: State) -> State:
         networks, seen = [], state
-        if self.new_rows is not None and not state.is_encoded:
-            seen = state.sampled(self.new_rows, source=1)
+        if self.new_rows is not None:
+            rows = len(state.data.target) if state.is_encoded else self.new_rows
+            seen = state.sampled(rows, source=1)
         for network in state.networks:
             (fitted := deepcopy(self)).fit(seen.logits(network), state.shares)
             networks.append(network.replaced(calibrations=[*network.calibrations, fitted]))

@@ -69,10 +69,8 @@ class ClassShares(dakit.Calibration):
         estimate = self._em if self.method == "em" else self._bbse
         found = estimate(logits, trained) if len(logits.target) else trained
         shift = self.power * np.log(found / trained)
-        shares = np.stack([trained, special.softmax(np.log(trained) + shift)])
-        self.keep(
-            shift=tensor_like(logits.source, shift), shares=tensor_like(logits.source, shares)
-        )
+        both = np.stack([trained, special.softmax(np.log(trained) + shift)])
+        self.keep(shift=tensor_like(logits.source, shift), shares=tensor_like(logits.source, both))
 
     def forward(self, logits: Tensor, target: bool) -> Tensor:
         return logits + self.shift if target else logits
