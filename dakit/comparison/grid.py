@@ -11,15 +11,16 @@ from dakit.comparison.experiment import Experiment, Variant, beside
 from dakit.comparison.thinning import in_proportion, skewed
 from dakit.data.columns import Columns
 from dakit.data.domain import Domain
+from dakit.data.labels import LabelMap, Spellings
 from dakit.data.loading import load_domain, read_raw
 from dakit.data.raw import RawData
 from dakit.evaluation.distance import domain_distances
-from dakit.evaluation.labelling import check_maps
+from dakit.evaluation.labelling import check_maps, source_labels
 from dakit.interfaces.modality import Modality
 from dakit.interfaces.rows import Rows
 from dakit.recipe.blocks import as_blocks
 from dakit.recipe.resolve import locate
-from dakit.recipe.schema import Reading, recipe_from
+from dakit.recipe.schema import Data, Reading, recipe_from
 from dakit.registry.catalog import catalog
 from dakit.runs.folder import DISTANCES, METRICS, RunFolder
 from dakit.runs.job import Job
@@ -147,12 +148,7 @@ class _Planner:
         target = target.sample(experiment.domains[pair[1]].rows, 0).sample(
             experiment.target_rows, 0
         )
-        if experiment.target_shares == "source":
-            target = in_proportion(target, source.label_counts(), seed)
-        elif experiment.target_shares == "equal":
-            target = in_proportion(target, dict.fromkeys(target.label_counts(), 1), seed)
-        if experiment.skewed:
-            target = skewed(target, experiment.skewed, seed)
+        target = self._thinned(source, target, recipe.data, seed)
         background = list(map(self.texts, recipe.data.corpus))
         key = digest(Job(recipe, [source], target, None, background).hashes())[:12]
         name = "-".join([Path(variant.recipe).stem, *pair, str(seed), key])
@@ -166,6 +162,19 @@ class _Planner:
             experiment.distances,
             experiment.curve_points,
         )
+
+    def _thinned(self, source: Domain, target: Domain, data: Data, seed: int) -> Domain:
+        """By the classes that training sees: after the label maps, and in the source's spelling."""
+        wanted, least = self.experiment.target_shares, self.experiment.skewed
+        if not wanted and not least:
+            return target
+        counts = source_labels([source], data)[0].label_counts()
+        target = target.relabelled(LabelMap(data.target_labels)).respelt(Spellings(counts))
+        if wanted == "source":
+            target = in_proportion(target, counts, seed)
+        elif wanted == "equal":
+            target = in_proportion(target, dict.fromkeys(target.label_counts(), 1), seed)
+        return skewed(target, least, seed) if least else target
 
     def _raw(self, name: str) -> RawData:
         spec = self.experiment.domains[name]

@@ -45,6 +45,20 @@ def test_runs_in_the_commands_own_process_do_not_explain_their_choices(dakit):
     assert said not in dakit(f"compare direct.yaml {DOMAINS} --out out --jobs 1").err
 
 
+def test_a_target_is_thinned_by_its_labels_as_training_reads_them(dakit):
+    source, target = (pd.read_csv(f"{role}.csv") for role in ("source", "target"))
+    source.assign(label=["1", "1", "2"] * 15).to_csv("source.csv", index=False)
+    target.assign(label=["1.0", "good", "great"] * 15).to_csv("target.csv", index=False)
+    Path("study.yaml").write_text("""
+        recipes: [base.yaml]
+        domains: {a: source.csv, b: {data: target.csv, labels: {good: 2, great: 2}}}
+        pairs: [a:b]
+        target_shares: source
+    """)
+    dakit("compare study.yaml --out out --jobs 1")
+    assert pd.read_csv("out/results.csv")["rows"].tolist() == [15 + 8]
+
+
 def test_workers_load_plugin_files_and_outlive_a_failed_run_and_a_dead_process(dakit):
     Path("mine.py").write_text(
         "import os, dakit\n"
