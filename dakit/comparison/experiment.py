@@ -110,11 +110,6 @@ class Experiment(Strict):
         for pair in self.pairs:
             if self._split(pair) is None:
                 yield ("pairs",), f"{pair} is not SOURCE:TARGET; {suggest(pair, self._all_pairs())}"
-        if self.target_shares == "source" and any(d.labels for d in self.domains.values()):
-            yield (
-                ("target_shares",),
-                "`source` compares labels as written, so it takes no label map",
-            )
         if self.baseline and self.baseline not in self.recipes:
             yield (
                 ("baseline",),
