@@ -1,6 +1,5 @@
 """`dakit compare` and `reproduce`."""
 
-import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,7 +7,7 @@ from typer import Argument, Exit, Option, Typer
 from typer.core import TyperCommand
 
 from dakit.cli import options
-from dakit.cli.console import errors, log_to_console, results, table
+from dakit.cli.console import errors, results, table
 from dakit.cli.options import Format, Plugins
 from dakit.cli.progress import progress
 from dakit.registry.catalog import catalog
@@ -202,8 +201,6 @@ def _run(
     where = f"on {cluster}" if cluster else f"{jobs} at a time{estimate}"
     errors(f"Runs to do: {len(waiting)}, {where}.")
 
-    # With one job the runs are in this process, and each would explain its choices.
-    log_to_console(logging.WARNING)
     failures: dict[Path, str] = {}
     done = set[Path]()
     for name, tasks in plans.items():

@@ -38,13 +38,6 @@ def test_a_grid_is_tabulated_and_a_restart_skips_finished_runs(dakit):
         assert "majority class" in text
 
 
-def test_runs_in_the_commands_own_process_do_not_explain_their_choices(dakit):
-    Path("direct.yaml").write_text("extends: base.yaml\nstages: [logistic, class-shares]")
-    said = "corrected for the target's class shares"
-    assert said in dakit("train direct.yaml --source source.csv --target target.csv --out run").err
-    assert said not in dakit(f"compare direct.yaml {DOMAINS} --out out --jobs 1").err
-
-
 def test_a_target_is_thinned_by_its_labels_as_training_reads_them(dakit):
     source, target = (pd.read_csv(f"{role}.csv") for role in ("source", "target"))
     source.assign(label=["1", "1", "2"] * 15).to_csv("source.csv", index=False)
