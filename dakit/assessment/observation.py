@@ -11,11 +11,11 @@ from torch import Tensor
 
 from dakit.assessment.labelled import LabelledRows
 from dakit.assessment.summary import summarise
-from dakit.evaluation.distance import sample_ids
 from dakit.interfaces.assessment import Assessor, Evidence, SourceSummary
 from dakit.interfaces.rows import Rows
 from dakit.training.model import Model
 from dakit.training.randomness import reseed
+from dakit.utils.sampling import sorted_sample
 
 SAMPLE_ROWS = 4000
 _ENOUGH_ROWS, _ENOUGH_A_GROUP = 1000, 50
@@ -44,7 +44,7 @@ class Observation:
     @classmethod
     def of_all(cls, model: Model, rows: Rows) -> tuple[Self, NDArray[Any]]:
         """Also gives every row's outputs, from the same pass."""
-        sampled = _sample(len(rows), SAMPLE_ROWS)
+        sampled = sorted_sample(len(rows), SAMPLE_ROWS)
         outputs, features = model.observe(rows, sampled)
         found = torch.tensor(outputs[sampled]).double()
         return cls(features, found, sampled, len(rows), torch.empty(0).long()), outputs
@@ -54,7 +54,7 @@ class Observation:
         cls, model: Model, rows: Rows, labelled: LabelledRows | None = None, most: int = SAMPLE_ROWS
     ) -> Self:
         joined, places = labelled.among(rows) if labelled else (rows, np.empty(0, np.int64))
-        sampled = _sample(len(rows), most)
+        sampled = sorted_sample(len(rows), most)
         ids = np.concatenate([sampled, np.setdiff1d(places, sampled)])
         outputs, features = model.observe(joined.take(ids.tolist()))
         order = ids.argsort()
@@ -64,13 +64,9 @@ class Observation:
 
     def thinned(self) -> Self:
         """Enough of the random sample to estimate from without labels."""
-        ids = _sample(len(self.sampled), enough_rows(self.outputs.shape[1]))
+        ids = sorted_sample(len(self.sampled), enough_rows(self.outputs.shape[1]))
         kept = self.features[ids], self.outputs[ids], self.sampled[ids]
         return type(self)(*kept, self.rows, self.labelled[:0])
-
-
-def _sample(rows: int, most: int) -> NDArray[np.int64]:
-    return np.sort(np.array(sample_ids(rows, most), np.int64))
 
 
 @dataclass(frozen=True)

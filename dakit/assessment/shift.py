@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dakit.evaluation.distance import sample_ids
 from dakit.interfaces.rows import Rows
+from dakit.utils.sampling import sample_ids
 
 _MOST_ROWS, _MOST_CHARACTERS, _SHOWN = 2000, 2000, 6
 _WORD = re.compile(r"[^\W\d_]{2,30}")

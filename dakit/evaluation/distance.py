@@ -11,14 +11,10 @@ from numpy.typing import NDArray
 
 from dakit.interfaces.rows import Rows
 from dakit.training.model import Model
+from dakit.utils.sampling import sample_ids
 
 _MOST_ROWS = 1000
 _PENALTIES = 10.0 ** np.arange(-5, 5)
-
-
-def sample_ids(rows: int, most: int) -> list[int]:
-    """A fixed sample of row numbers."""
-    return np.random.default_rng(0).permutation(rows)[:most].tolist()
 
 
 def proxy_a_distance(source: NDArray[Any], target: NDArray[Any]) -> float:

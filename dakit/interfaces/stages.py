@@ -6,9 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, get_args
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from dakit.interfaces.batch import Batch
@@ -16,6 +14,7 @@ from dakit.interfaces.component import Component
 from dakit.interfaces.network import Encoder, Encoding, Head, Network, Preprocessor, View
 from dakit.interfaces.policies import Predictor
 from dakit.interfaces.step import TrainingData
+from dakit.utils.sampling import sorted_sample
 
 _Role = Literal["source", "validation", "target"]
 _ROLES = get_args(_Role)
@@ -97,9 +96,9 @@ class State:
         The same numbers give the same rows, which are encoded once for all stages.
         """
         data, weights = self.data, self.weights
-        data = replace(data, target=data.target.take(_sample(len(data.target), target)))
+        data = replace(data, target=data.target.take(sorted_sample(len(data.target), target)))
         if source is not None:
-            rows = _sample(len(data.source), source)
+            rows = sorted_sample(len(data.source), source)
             taken, weights = data.source.take(rows), None if weights is None else weights[rows]
             data = replace(data, source=taken, labels=data.labels[rows], source_sizes=())
         return replace(self, data=data, weights=weights)
@@ -137,10 +136,6 @@ class State:
         data = self.data
         labelled = source, data.labels, validation, data.validation_labels
         return Features(*labelled, target, self.weights, data.classes)
-
-
-def _sample(rows: int, at_most: int) -> NDArray[np.int64]:
-    return np.sort(np.random.default_rng(0).permutation(rows)[:at_most])
 
 
 class Stage(Component, metaclass=ABCMeta):

@@ -7,10 +7,10 @@ from pathlib import Path
 import torch
 
 from dakit.data.domain import Domain
-from dakit.evaluation.distance import sample_ids
 from dakit.interfaces.callbacks import Callback, Status
 from dakit.training.model import Model
 from dakit.utils.files import write_text
+from dakit.utils.sampling import sample_ids
 
 _ROWS = 400
 

@@ -4,15 +4,12 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from dakit.assessment.estimates import can_assess
 from dakit.assessment.identity import TrainedRows
 from dakit.assessment.labelled import LabelledRows
 from dakit.assessment.observation import SAMPLE_ROWS
 from dakit.data.domain import Domain
 from dakit.data.splits import Source
-from dakit.evaluation.distance import sample_ids
 from dakit.evaluation.labelling import check_scorable
 from dakit.evaluation.metrics import collapsed_to, score, summarise
 from dakit.interfaces.callbacks import Callback
@@ -29,6 +26,7 @@ from dakit.training import distributed, preparation
 from dakit.training.isolation import isolated
 from dakit.training.model import Model
 from dakit.training.trainer import Checkpoints, Trainer
+from dakit.utils.sampling import sorted_sample
 
 log = logging.getLogger(__name__)
 
@@ -115,7 +113,7 @@ def _finished(prepared: Prepared, state: State) -> Run:
     """The run, with all that the source tells of it."""
     recipe, source, model = prepared.job.recipe, prepared.source, prepared.model(state)
     task, validation = source.task, source.validation
-    held_out = np.sort(sample_ids(len(validation.rows), SAMPLE_ROWS))
+    held_out = sorted_sample(len(validation.rows), SAMPLE_ROWS)
     outputs, features = model.observe(validation.rows, held_out, in_target=False)
     about = {"on": "validation", "adapts": recipe.adapts}
     metrics = {

@@ -11,9 +11,9 @@ from safetensors.numpy import save
 
 from dakit.data.domain import Domain
 from dakit.data.splits import Labelled
-from dakit.evaluation.distance import sample_ids
 from dakit.interfaces.rows import Rows
 from dakit.training.model import Model
+from dakit.utils.sampling import sample_ids
 
 _SAMPLE_ROWS = 400
 # Long texts are slow to encode, so fewer are drawn.
