@@ -11,16 +11,15 @@ from dakit.comparison.experiment import Experiment, Variant, beside
 from dakit.comparison.thinning import in_proportion, skewed
 from dakit.data.columns import Columns
 from dakit.data.domain import Domain
-from dakit.data.labels import LabelMap, Spellings
 from dakit.data.loading import load_domain, read_raw
 from dakit.data.raw import RawData
 from dakit.evaluation.distance import domain_distances
-from dakit.evaluation.labelling import check_maps, source_labels
+from dakit.evaluation.labelling import check_maps, source_labels, target_labels
 from dakit.interfaces.modality import Modality
 from dakit.interfaces.rows import Rows
 from dakit.recipe.blocks import as_blocks
 from dakit.recipe.resolve import locate
-from dakit.recipe.schema import Data, Reading, recipe_from
+from dakit.recipe.schema import Reading, recipe_from
 from dakit.registry.catalog import catalog
 from dakit.runs.folder import DISTANCES, METRICS, RunFolder
 from dakit.runs.job import Job
@@ -148,7 +147,7 @@ class _Planner:
         target = target.sample(experiment.domains[pair[1]].rows, 0).sample(
             experiment.target_rows, 0
         )
-        target = self._thinned(source, target, recipe.data, seed)
+        target = self._thinned(Job(recipe, [source]), target, seed)
         background = list(map(self.texts, recipe.data.corpus))
         key = digest(Job(recipe, [source], target, None, background).hashes())[:12]
         name = "-".join([Path(variant.recipe).stem, *pair, str(seed), key])
@@ -163,13 +162,13 @@ class _Planner:
             experiment.curve_points,
         )
 
-    def _thinned(self, source: Domain, target: Domain, data: Data, seed: int) -> Domain:
+    def _thinned(self, job: Job, target: Domain, seed: int) -> Domain:
         """By the classes that training sees: after the label maps, and in the source's spelling."""
         wanted, least = self.experiment.target_shares, self.experiment.skewed
         if not wanted and not least:
             return target
-        counts = source_labels([source], data)[0].label_counts()
-        target = target.relabelled(LabelMap(data.target_labels)).respelt(Spellings(counts))
+        counts = source_labels(job.sources, job.recipe.data)[0].label_counts()
+        target = target_labels(target, job.recipe.data, job.split_source().task)
         if wanted == "source":
             target = in_proportion(target, counts, seed)
         elif wanted == "equal":

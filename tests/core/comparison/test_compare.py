@@ -52,6 +52,20 @@ def test_a_target_is_thinned_by_its_labels_as_training_reads_them(dakit):
     assert pd.read_csv("out/results.csv")["rows"].tolist() == [15 + 8]
 
 
+def test_a_target_labelled_like_the_source_is_thinned_by_the_sources_map(dakit):
+    source, target = (pd.read_csv(f"{role}.csv") for role in ("source", "target"))
+    source.assign(label=["bad", "bad", "good"] * 15).to_csv("source.csv", index=False)
+    target.assign(label=["bad", "good", "good"] * 15).to_csv("target.csv", index=False)
+    Path("study.yaml").write_text("""
+        recipes: [base.yaml]
+        domains: {a: {data: source.csv, labels: {bad: low, good: high}}, b: target.csv}
+        pairs: [a:b]
+        target_shares: source
+    """)
+    dakit("compare study.yaml --out out --jobs 1")
+    assert pd.read_csv("out/results.csv")["rows"].tolist() == [15 + 8]
+
+
 def test_workers_load_plugin_files_and_outlive_a_failed_run_and_a_dead_process(dakit):
     Path("mine.py").write_text(
         "import os, dakit\n"
