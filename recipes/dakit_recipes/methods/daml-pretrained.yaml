@@ -1,6 +1,6 @@
-description: DAML's adversaries and probers on a hub encoder
+description: DAML's adversaries and probers over a frozen hub encoder
 extends: naive-pretrained
 groups: 2
 losses:
-  align: {type: grl, strength: 0.005}
+  align: {type: grl, hidden: 64, strength: 0.3, match_shares: true}
   mutual: {type: probers, weight: 1}

@@ -1,17 +1,17 @@
-description: Source-only fine-tuning of a hub encoder, the baseline of daml-pretrained
-encoder: {type: transformer, model: intfloat/e5-small-v2, frozen: 0.5}
-head: {type: linear, dropout: 0.1}
-data: {max_validation_rows: 400}
+description: Source-only training of a layer over a frozen hub encoder, the baseline of daml-pretrained
+encoder:
+  type: bottleneck
+  dropout: 0.2
+  over: {type: transformer, model: intfloat/e5-small-v2, frozen: 1}
 train:
-  batch_size: 16
-  balance: 1
-  epochs: 4
-  min_epoch_steps: 40
-  max_epoch_steps: 120
-  warmup: 4
-  optimizer: {type: adam, lr: 2e-4}
-  lr_scale: {type: decay, rise: 0.1}
-  clip_norm: 1
+  batch_size: 50
+  epochs: 10
+  min_epoch_steps: 30
+  max_epoch_steps: 200
+  warmup: 10
+  optimizer: {type: adam, lr: 1e-3}
+  lr_scale: {type: decay}
+  selector: {type: source-accuracy}
 when:
   regression:
-    train: {balance: 0}
+    train: {selector: {type: source-error}}
