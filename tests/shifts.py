@@ -75,13 +75,13 @@ def shortcut(random):
     return rows, labels, target, truth
 
 
-def reworded(random):
-    """Aspects. One word of each text gives the class; the target surrounds it with new words."""
+def gushing(random):
+    """Aspects. Two words of each source text give the class. In the target one is always praise."""
 
-    def texts(fillers):
+    def texts(exclamations):
         labels = random.integers(2, size=ROWS)
-        words = [" ".join(random.choice(fillers, 6)) for _ in labels]
-        said = [f"the item is {('bad', 'good')[y]} {w}" for y, w in zip(labels, words, strict=True)]
+        words = [random.permutation([("bad", "good")[y], *exclamations[y]]) for y in labels]
+        said = [" ".join(["item", *each]) for each in words]
         return pd.DataFrame({"text": said, "aspect": "item"}), labels
 
-    return *texts(["so", "and", "then"]), *texts([f"word{letter}" for letter in "abcdefgh"])
+    return *texts([["meh"], ["wow"]]), *texts([["wow"] * 3] * 2)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import dakit
-from tests.shifts import displaced, nudged, revealed, reworded, shortcut, stretched
+from tests.shifts import displaced, gushing, nudged, revealed, shortcut, stretched
 from tests.support import shipped
 
 GAIN = 0.03
@@ -14,7 +14,8 @@ GAIN = 0.03
 QUICK = {"epochs": 10, "min_epoch_steps": 20, "warmup": 0, "selector": "last"}
 FEATURES = {"train.optimizer.lr": 0.02, "encoder.dropout": 0.0, "encoder.hidden": 32}
 WORDS = {"encoder.vectors": {"type": "random", "width": 6}, "encoder.hidden": 8}
-WORDS |= {"train.optimizer.lr": 0.02, "encoder.dropout": 0.0, "head.dropout": 0.0}
+WORDS |= {"train.optimizer.lr": 0.01, "encoder.dropout": 0.0, "head.dropout": 0.0}
+WORDS |= {"encoder.tune_vectors": True}
 
 # A shift, and a factor on the weights: the shipped ones are set for real data and longer runs.
 METHODS = {
@@ -41,12 +42,12 @@ METHODS = {
     "pseudo-labels": (revealed, 10),
     "fixmatch": (nudged, 3),
     "vat": (nudged, 10),
-    "difd": (reworded, 10),
-    "asc-at": (reworded, 10),
-    "difd-no-ca": (reworded, 10),
-    "difd-mmd": (reworded, 2),
-    "difd-coral": (reworded, 1e6),
-    "iatn": (reworded, 50),
+    "difd": (gushing, 10),
+    "asc-at": (gushing, 30),
+    "difd-no-ca": (gushing, 10),
+    "difd-mmd": (gushing, 4),
+    "difd-coral": (gushing, 1e4),
+    "iatn": (gushing, 10),
 }
 QUICKLY_TESTED = ("dann", "mmd", "mcc")
 
@@ -54,16 +55,20 @@ QUICKLY_TESTED = ("dann", "mmd", "mcc")
 @cache
 def accuracy(recipe, shift, factor=1):
     """With no `factor`, the adapting terms are removed."""
-    kind, overrides = ("aspects", WORDS) if shift is reworded else ("features", FEATURES)
+    kind, overrides = ("aspects", WORDS) if shift is gushing else ("features", FEATURES)
     overrides = overrides | {"train": QUICK}
     for name, loss in shipped(recipe, kind).stages[0].losses.items():
         if name not in ("task", "aspects"):
             scaled = {"type": "scaled", "weight": loss.dump()["weight"], "factor": factor}
             change = {f"losses.{name}.weight": scaled}
             overrides |= {f"losses.{name}": None} if factor is None else change
-    rows, labels, target, truth = shift(np.random.default_rng(0))
-    model = dakit.DomainAdapter(recipe, overrides=overrides).fit(rows, labels, X_target=target)
-    return model.score(target, truth)
+    scores = []
+    # A recurrent network does not unlearn a misleading word with every seed.
+    for seed in range(3 if shift is gushing else 1):
+        rows, labels, target, truth = shift(np.random.default_rng(seed))
+        model = dakit.DomainAdapter(recipe, overrides=overrides | {"seed": seed})
+        scores.append(model.fit(rows, labels, X_target=target).score(target, truth))
+    return np.mean(scores)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +77,7 @@ def accuracy(recipe, shift, factor=1):
 )
 def test_it_gains_unless_its_terms_are_flipped_or_silenced(toys, method):
     shift, factor = METHODS[method]
-    baseline = accuracy(method, shift, None) if shift is reworded else accuracy("naive", shift)
+    baseline = accuracy(method, shift, None) if shift is gushing else accuracy("naive", shift)
     gains = [accuracy(method, shift, sign * factor) - baseline for sign in (1, 0, -1)]
     assert gains[0] > GAIN
     assert max(gains[1:]) < gains[0] / 2
