@@ -1,30 +1,72 @@
-"""Times each use of `auto-small` on a table, as a command and as a call in a running Python.
+"""Times each use of `auto-small` on each kind of data, as a command and as a call in Python.
 
-The tables are synthetic: 20 numbers and a category, shifted in the target.
+    python benchmarks/interfaces.py [KIND ...]
+
+The texts are sentences of Amazon reviews, and the rest is synthetic. Each interface starts with an
+empty cache, so only `train` encodes the rows.
 """
 
+import os
+import sys
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from PIL import Image
+from reviews import sentences
 from timing import in_a_process, in_turns, show
 
 import dakit
 
-SIZES, LABELLED = (1000, 100_000), 50
+LABELLED = 50
 
 
-def table(rows: int, shift: float) -> pd.DataFrame:
-    random = np.random.default_rng(round(10 * shift))
+def table(rows: int, target: bool, folder: Path) -> pd.DataFrame:
+    """20 numbers and a category, with three classes."""
+    random = np.random.default_rng(int(target))
     labels = random.integers(3, size=rows)
     numbers = random.normal(size=(rows, 20)) + 3 * np.eye(20)[labels]
-    frame = pd.DataFrame(numbers + shift).add_prefix("x").round(4)
+    frame = pd.DataFrame(numbers + 0.8 * target).add_prefix("x").round(4)
     frame["site"] = random.choice(["north", "south", "west"], rows)
     return frame.assign(label=np.array(["a", "b", "c"])[labels])
+
+
+def regression(rows: int, target: bool, folder: Path) -> pd.DataFrame:
+    frame = table(rows, target, folder)
+    return frame.assign(label=frame["x0"] * frame["x1"] + frame["x2"])
+
+
+def texts(rows: int, target: bool, folder: Path) -> pd.DataFrame:
+    return sentences(("books", "dvd") if target else ("kitchen", "electronics"), rows)
+
+
+def images(rows: int, target: bool, folder: Path) -> pd.DataFrame:
+    """Blurred noise, whose strongest colour is the class."""
+    random = np.random.default_rng(int(target))
+    labels, paths = random.integers(3, size=rows), []
+    for number, label in enumerate(labels):
+        pixels = random.integers(120, size=(8, 8, 3)) + 90 * np.eye(3)[label] + 40 * target
+        paths.append(str(folder / f"{target}-{number}.jpg"))
+        Image.fromarray(pixels.astype(np.uint8)).resize((224, 224)).save(paths[-1])
+    return pd.DataFrame({"image": paths, "label": np.array(["red", "green", "blue"])[labels]})
+
+
+KINDS = {
+    table: (1000, 100_000),
+    regression: (1000, 100_000),
+    texts: (200, 2000),
+    images: (60, 300),
+}
+
+
+def overrides(source: pd.DataFrame) -> dict[str, Any]:
+    """Keeps a text model frozen, since fine-tuning has a benchmark of its own."""
+    return {"stages.0.enough": 0} if "text" in source else {}
 
 
 def commands(folder: Path, source: pd.DataFrame, target: pd.DataFrame) -> dict[str, float]:
@@ -32,8 +74,9 @@ def commands(folder: Path, source: pd.DataFrame, target: pd.DataFrame) -> dict[s
     source.to_csv(known, index=False)
     target.drop(columns="label").to_csv(new, index=False)
     target[:LABELLED].to_csv(few, index=False)
+    recipe = ["auto-small", *(f"{key}={value}" for key, value in overrides(source).items())]
     lines = {
-        "train": ["train", "auto-small", "--source", known, "--target", new, "--out", run],
+        "train": ["train", *recipe, "--source", known, "--target", new, "--out", run],
         "predict": ["predict", run, new, "--out", folder / "predicted.csv"],
         "assess": ["assess", run, new],
         "pick": ["pick", run, new, "--rows", LABELLED, "--out", folder / "picked.csv"],
@@ -47,7 +90,8 @@ def commands(folder: Path, source: pd.DataFrame, target: pd.DataFrame) -> dict[s
 
 
 def calls(folder: Path, source: pd.DataFrame, target: pd.DataFrame) -> dict[str, float]:
-    model = dakit.DomainAdapter("auto-small")
+    estimator = dakit.DomainRegressor if source["label"].dtype == float else dakit.DomainAdapter
+    model = estimator("auto-small", overrides=overrides(source))
     known, new = (each.drop(columns="label") for each in (source, target))
     few = {"X_labelled": new[:LABELLED], "y_labelled": target["label"][:LABELLED]}
     work: dict[str, Callable[[], Any]] = {
@@ -63,15 +107,15 @@ def calls(folder: Path, source: pd.DataFrame, target: pd.DataFrame) -> dict[str,
 
 
 def main() -> None:
-    columns = {}
-    for rows in SIZES:
-        tables = [table(rows, shift) for shift in (0, 0.8)]
-        with TemporaryDirectory() as folder:
-            for interface in (commands, calls):
-                columns[f"{interface.__name__}, {rows:,} rows"] = interface(Path(folder), *tables)
-    show("seconds", *columns)
-    for name, seconds in pd.DataFrame(columns).iterrows():
-        show(name, *seconds)
+    show("seconds", "rows", "", "train", "predict", "assess", "pick", "adapt", "teach", "export")
+    for kind, sizes in KINDS.items():
+        if sys.argv[1:] and kind.__name__ not in sys.argv:
+            continue
+        for rows, interface in product(sizes, (commands, calls)):
+            with TemporaryDirectory() as os.environ["DAKIT_CACHE"]:
+                folder = Path(os.environ["DAKIT_CACHE"])
+                seconds = interface(folder, kind(rows, False, folder), kind(rows, True, folder))
+            show(kind.__name__, f"{rows:,}", interface.__name__, *seconds.values())
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import dakit
 
@@ -42,3 +43,11 @@ def write_aspects(path: Path, domain: str, rows: int) -> Path:
         for own, other in zip(*divmod(pairs, len(texts)), strict=True):
             writer.writerow([" ".join([texts[own], *texts[other].split()[:6]]), aspects[own]])
     return path
+
+
+def sentences(products: tuple[str, str], rows: int) -> pd.DataFrame:
+    """Distinct sentences of Amazon reviews, each with its review's label."""
+    reviews = pd.concat(x.assign(label=y) for x, y in (dakit.read(f"amazon-{p}") for p in products))
+    found = reviews.assign(text=reviews["text"].str.split(r"(?<=[.!?])\s+")).explode("text")
+    found = found[found["text"].str.len() > 20].drop_duplicates("text")
+    return found.sample(rows, random_state=0).reset_index(drop=True)

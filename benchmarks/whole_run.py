@@ -27,26 +27,17 @@ def plain(source: str, target: str, out: str, precision: str) -> None:
     tables[1].assign(prediction=predicted).to_csv(out, index=False)
 
 
-def write_sentences(path: Path, products: tuple[str, str], rows: int) -> None:
-    import pandas as pd
-
-    import dakit
-
-    reviews = pd.concat(x.assign(label=y) for x, y in (dakit.read(f"amazon-{p}") for p in products))
-    sentences = reviews.assign(text=reviews["text"].str.split(r"(?<=[.!?])\s+")).explode("text")
-    sentences = sentences[sentences["text"].str.len() > 20].drop_duplicates("text")
-    sentences.sample(rows, random_state=0).to_csv(path, index=False)
-
-
 def main() -> None:
+    from reviews import sentences
+
     show("rows", "precision", "dakit, s", "plain, s", "lead")
     for rows in SIZES:
         for precision in ("float32", "bfloat16"):
             with TemporaryDirectory() as os.environ["DAKIT_CACHE"]:
                 names = "source.csv", "target.csv", "run", "out.csv"
                 source, target, run, out = (Path(os.environ["DAKIT_CACHE"], n) for n in names)
-                write_sentences(source, ("kitchen", "electronics"), rows // 2)
-                write_sentences(target, ("books", "dvd"), rows // 2)
+                sentences(("kitchen", "electronics"), rows // 2).to_csv(source, index=False)
+                sentences(("books", "dvd"), rows // 2).to_csv(target, index=False)
                 files = "--source", source, "--target", target, "--out", run
                 frozen = "stages.0.enough=0", f"precision={precision}"
                 ours = in_a_process("-m", "dakit", "train", "auto-small", *files, *frozen).seconds
