@@ -74,7 +74,8 @@ class PretrainedEncoder(Encoder):
                 AutoConfig.for_model(**settings), trust_remote_code=False, dtype=torch.float32
             )
         self._frozen_at_first = self.frozen
-        self.feature_cache = pretrained.features if pretrained else None
+        # An opened run may hold any weights, so it shares no features with other runs.
+        self.feature_cache = pretrained.features if pretrained else RowCache(_FEATURE_BYTES)
         self.state_cache = pretrained.states if pretrained else None
 
     def freeze(self, share: float) -> None:
