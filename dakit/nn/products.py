@@ -32,8 +32,8 @@ def mixed_precision(device: torch.device, allowed: bool = True) -> torch.autocas
 def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     """`left @ right.T + bias`, outside autograd.
 
-    Torch sends float32 products to MKL, which reaches half of oneDNN's rate on AMD processors.
-    oneDNN loses that lead where it must first transpose `left`.
+    Torch sends float32 products to MKL, which reaches half of oneDNN's rate on AMD processors
+    with AVX-512. oneDNN loses that lead where it must first transpose `left`.
     """
     if (
         left.is_cpu

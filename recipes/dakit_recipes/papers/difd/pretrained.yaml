@@ -3,4 +3,4 @@ extends: _setup.yaml
 recipes: [difd-pretrained-source, difd-pretrained]
 baseline: difd-pretrained-source
 curve_points: 0
-minutes_a_run: 4
+minutes_a_run: 2
