@@ -194,14 +194,14 @@ def test_changed_normalisation_layers_are_not_served_from_the_cache(bert):
     assert encoder(pieces(ENGLISH)).features.requires_grad
 
 
-def test_an_opened_run_gives_the_same_features_and_leaves_the_cache_alone(bert, cache, computed):
+def test_an_opened_run_gives_the_same_features_once_and_none_to_the_disk(bert, cache, computed):
     encoder, pieces = set_up(Transformer(bert, frozen=1, prefix="query: ", pooling="max"))
     opened, restored = reopened(encoder, pieces, Transformer("gone", frozen=1))
     found = opened(restored(ENGLISH)).features
     assert not cache.exists()
     assert encoder(pieces(ENGLISH)).features.equal(found)
-    opened(restored(ENGLISH))
-    assert len(computed) == 3
+    assert opened(restored(ENGLISH)).features.equal(found)
+    assert len(computed) == 2
     assert bert not in pieces.state()["config"]
 
 
@@ -210,6 +210,7 @@ def test_an_opened_run_gives_the_same_features_and_leaves_the_cache_alone(bert, 
 def test_a_frozen_row_has_the_same_bits_in_any_batch(family, dtype, tmp_path):
     folder = text_model(tmp_path / "m", family, hidden_size=128, intermediate_size=256)
     encoder, pieces = reopened(*set_up(Transformer(folder)), Transformer(frozen=1))
+    encoder.feature_cache = None
     random = np.random.default_rng(0)
     batch = pieces(documents(*(" ".join(random.choice(WORDS, n)) for n in [5, 5, 17, 120] * 4)))
     with products_in(dtype):
