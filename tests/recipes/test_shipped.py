@@ -53,6 +53,11 @@ def test_the_core_names_no_method_and_no_concrete_part():
         assert not re.findall(rf"""["'`](?:{names})["'`]|(?i:difd|daml|dann)""", code), path
 
 
+def without_adaptation(recipe):
+    stages = [stage | {"losses": None} for stage in recipe.get("stages", [])]
+    return recipe | dict.fromkeys(["description", "losses", "groups"]) | {"stages": stages}
+
+
 @pytest.mark.parametrize(
     ("method", "baseline", "kind"),
     [(name, "difd-source", "aspects") for name in ("difd", "difd-no-at", "difd-mmd", "difd-coral")]
@@ -66,11 +71,7 @@ def test_the_core_names_no_method_and_no_concrete_part():
 )
 def test_a_method_and_its_baseline_differ_only_in_adaptation(method, baseline, kind):
     ours, theirs = shipped(method, kind), shipped(baseline, kind)
-    assert {k for k, value in ours.dump().items() if value != theirs.dump()[k]} <= {
-        "description",
-        "losses",
-        "groups",
-    }
+    assert without_adaptation(ours.dump()) == without_adaptation(theirs.dump())
     assert (ours.adapts, theirs.adapts) == (True, False)
 
 
