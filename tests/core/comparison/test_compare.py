@@ -38,27 +38,31 @@ def test_a_grid_is_tabulated_and_a_restart_skips_finished_runs(dakit):
         assert "majority class" in text
 
 
-def test_a_target_is_thinned_by_its_labels_as_training_reads_them(dakit):
-    source, target = (pd.read_csv(f"{role}.csv") for role in ("source", "target"))
-    source.assign(label=["1", "1", "2"] * 15).to_csv("source.csv", index=False)
-    target.assign(label=["1.0", "good", "great"] * 15).to_csv("target.csv", index=False)
-    Path("study.yaml").write_text("""
+@pytest.mark.parametrize(
+    ("source_labels", "target_labels", "domains"),
+    [
+        pytest.param(
+            ["1", "1", "2"],
+            ["1.0", "good", "great"],
+            "{a: source.csv, b: {data: target.csv, labels: {good: 2, great: 2}}}",
+            id="its own map and the source's spelling",
+        ),
+        pytest.param(
+            ["bad", "bad", "good"],
+            ["bad", "good", "good"],
+            "{a: {data: source.csv, labels: {bad: low, good: high}}, b: target.csv}",
+            id="the source's map",
+        ),
+    ],
+)
+def test_a_target_is_thinned_by_its_labels_as_training_reads_them(
+    dakit, source_labels, target_labels, domains
+):
+    for file, labels in (("source.csv", source_labels), ("target.csv", target_labels)):
+        pd.read_csv(file).assign(label=labels * 15).to_csv(file, index=False)
+    Path("study.yaml").write_text(f"""
         recipes: [base.yaml]
-        domains: {a: source.csv, b: {data: target.csv, labels: {good: 2, great: 2}}}
-        pairs: [a:b]
-        target_shares: source
-    """)
-    dakit("compare study.yaml --out out --jobs 1")
-    assert pd.read_csv("out/results.csv")["rows"].tolist() == [15 + 8]
-
-
-def test_a_target_labelled_like_the_source_is_thinned_by_the_sources_map(dakit):
-    source, target = (pd.read_csv(f"{role}.csv") for role in ("source", "target"))
-    source.assign(label=["bad", "bad", "good"] * 15).to_csv("source.csv", index=False)
-    target.assign(label=["bad", "good", "good"] * 15).to_csv("target.csv", index=False)
-    Path("study.yaml").write_text("""
-        recipes: [base.yaml]
-        domains: {a: {data: source.csv, labels: {bad: low, good: high}}, b: target.csv}
+        domains: {domains}
         pairs: [a:b]
         target_shares: source
     """)
