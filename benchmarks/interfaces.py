@@ -3,7 +3,7 @@
     python benchmarks/interfaces.py [KIND ...]
 
 The texts are sentences of Amazon reviews, and the rest is synthetic. Each interface starts with an
-empty cache, so only `train` encodes the rows.
+empty cache. Calls reuse the features that `train` computed, and each command encodes its rows anew.
 """
 
 import os
