@@ -132,7 +132,7 @@ def test_mistakes_are_found_before_any_run(dakit, arguments, cause):
 
 @pytest.mark.parametrize(
     ("paper", "prefix", "tables"),
-    [("difd", "", 6), pytest.param("daml", "docs-", 9, marks=pytest.mark.slow)],
+    [("difd", "", 6), pytest.param("daml", "docs-", 10, marks=pytest.mark.slow)],
 )
 def test_a_papers_experiments_run_on_other_files(dakit, no_download, paper, prefix, tables):
     domains = f"--domains a={prefix}source.csv b={prefix}target.csv --pairs a:b"
