@@ -47,7 +47,7 @@ test-lowest: $(READY)
 	$(BIN)/python -m pip --python build/lowest/bin/python install --quiet -c constraints.txt -c build/lowest.txt -e ".[cluster,export,formats,tensorboard,testing]" --group dev
 	build/lowest/bin/pytest $(PARALLEL) -m "not slow"
 
-BENCHMARKS ?= epoch fit direct images mmd predict overhead fine_tuning whole_run interfaces parts scale
+BENCHMARKS ?= epoch fit direct mmd predict overhead fine_tuning whole_run interfaces parts scale
 
 bench: peers
 	for name in $(BENCHMARKS); do echo; echo $$name; $(BIN)/python benchmarks/$$name.py || exit; done
