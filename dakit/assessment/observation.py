@@ -1,7 +1,7 @@
 """One pass of a model over some rows, and what the assessors make of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -42,10 +42,18 @@ class Observation:
     """Whether all the labelled rows are rows of the domain."""
 
     @classmethod
-    def of_all(cls, model: Model, rows: Rows) -> tuple[Self, NDArray[Any]]:
-        """Also gives every row's outputs, from the same pass."""
+    def of_all(
+        cls, model: Model, rows: Rows, earlier: Self | None = None
+    ) -> tuple[Self, NDArray[Any]]:
+        """Also gives every row's outputs, from the same pass.
+
+        No pass is needed if an `earlier` observation, through the same encoders, holds every row.
+        """
         sampled = sorted_sample(len(rows), SAMPLE_ROWS)
-        outputs, features = model.observe(rows, sampled)
+        if earlier and len(earlier.sampled) == len(rows):
+            outputs = model.classify(features := earlier.features[: len(rows)])
+        else:
+            outputs, features = model.observe(rows, sampled)
         found = torch.tensor(outputs[sampled]).double()
         return cls(features, found, sampled, len(rows), torch.empty(0).long()), outputs
 
@@ -61,6 +69,10 @@ class Observation:
         here = torch.tensor(order[ids[order].searchsorted(places)])
         inside = len(joined) == len(rows)
         return cls(features, torch.tensor(outputs).double(), sampled, len(rows), here, inside)
+
+    def under(self, model: Model) -> Self:
+        """The same rows, as another model with the same encoders predicts them."""
+        return replace(self, outputs=torch.tensor(model.classify(self.features)).double())
 
     def thinned(self) -> Self:
         """Enough of the random sample to estimate from without labels."""

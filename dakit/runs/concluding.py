@@ -60,11 +60,16 @@ class Fit:
         return self.run.metrics
 
 
-def conclude(run: Run, target: Target, rival: Rival | None) -> Fit:
-    lesson = teach(run, target.adapted, target.labelled) if target.labelled else None
+def conclude(run: Run, target: Target, rival: Rival | None, seen: Observation | None = None) -> Fit:
+    """`seen` is the run's observation of the adapted and labelled rows, if the caller has it."""
+    lesson = None
+    if target.labelled:
+        seen = seen or Observation.of(run.model, target.adapted, target.labelled)
+        lesson = teach(run, seen, target.labelled)
     taught, task = lesson.run if lesson else run, run.model.task
     scored = unseen_labels(target.scored, taught.trained)
-    observation, outputs = Observation.of_all(taught.model, scored.rows)
+    earlier = seen if scored.rows is target.adapted else None
+    observation, outputs = Observation.of_all(taught.model, scored.rows, earlier)
     metrics = described(taught, outputs)
     if lesson and target.labelled:
         metrics |= measured(

@@ -11,7 +11,6 @@ from dakit.assessment.feature_space import FeatureSpace
 from dakit.assessment.identity import row_keys
 from dakit.assessment.labelled import LabelledRows
 from dakit.assessment.observation import Observation, stand_in_summary
-from dakit.interfaces.rows import Rows
 from dakit.interfaces.stages import Labels
 from dakit.interfaces.task import Task
 from dakit.runs.assessing import FEWEST_LABELLED
@@ -39,9 +38,9 @@ def check_teachable(labelled: LabelledRows, task: Task) -> None:
         raise UserError(f"{labelled.name}: label at least {FEWEST_LABELLED} different rows.")
 
 
-def teach(run: Run, target: Rows, labelled: LabelledRows) -> Lesson:
+def teach(run: Run, seen: Observation, labelled: LabelledRows) -> Lesson:
+    """`seen` is the run's observation of the target and the labelled rows."""
     model, stages = run.model, run.follow_up.with_labels
-    seen = Observation.of(model, target, labelled)
     space = FeatureSpace.of(model, run.summary or stand_in_summary(seen), seen.features, run.seed)
     labels, start = (
         model.task.encode(labelled.labels),

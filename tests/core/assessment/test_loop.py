@@ -16,6 +16,7 @@ from sklearn.datasets import dump_svmlight_file
 
 import dakit as package
 from dakit.recipe.follow_up import follow_up_for
+from dakit.training.model import Model
 from tests.support import ROOT, TINY, same_weights, shipped, synthetic_table
 
 SAVED = ROOT / "tests/core/training/saved"
@@ -156,6 +157,25 @@ def test_adapt_needs_no_source_and_matches_training_with_it(tables, dakit, recip
     assert adapted == pytest.approx(trained, abs=0.03)
     dakit("adapt new --target target.csv --out again")
     assert same_weights(Path("new"), Path("again"))
+
+
+@pytest.mark.parametrize("labelled", ["", "--labelled few.csv"])
+def test_adapt_encodes_each_row_once_and_saves_what_predict_gives(
+    run, tables, dakit, monkeypatch, labelled
+):
+    tables[:30].to_csv("few.csv", index=False)
+    observed, observe = [], Model.observe
+
+    def counting(model, rows, *others):
+        observed.append(len(rows))
+        return observe(model, rows, *others)
+
+    monkeypatch.setattr(Model, "observe", counting)
+    dakit(f"adapt run --target new.csv {labelled} --out second")
+    assert observed == [len(tables)]
+    dakit("predict second new.csv --out again.csv")
+    saved, again = map(pd.read_csv, ("second/target_predictions.csv", "again.csv"))
+    pd.testing.assert_frame_equal(saved, again, atol=1e-5)
 
 
 def test_adapt_falls_back_on_the_stage_with_which_auto_small_adapts():
