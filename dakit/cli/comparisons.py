@@ -1,5 +1,6 @@
 """`dakit compare` and `reproduce`."""
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,7 +8,7 @@ from typer import Argument, Exit, Option, Typer
 from typer.core import TyperCommand
 
 from dakit.cli import options
-from dakit.cli.console import errors, results, table
+from dakit.cli.console import errors, log_to_console, results, table
 from dakit.cli.options import Format, Plugins
 from dakit.cli.progress import progress
 from dakit.registry.catalog import catalog
@@ -200,6 +201,8 @@ def _run(
     estimate = f", about {max(minutes / jobs, 1):.0f} min on recent x86 cores" if minutes else ""
     where = f"on {cluster}" if cluster else f"{jobs} at a time{estimate}"
     errors(f"Runs to do: {len(waiting)}, {where}.")
+    # With one job the runs are done in this process. Their notes are in their folders.
+    log_to_console(logging.WARNING)
 
     failures: dict[Path, str] = {}
     done = set[Path]()

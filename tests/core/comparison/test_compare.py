@@ -19,6 +19,15 @@ def _recipes(files):
     Path("adapted.yaml").write_text("extends: base.yaml\nlosses: {align: mmd}")
 
 
+def test_a_runs_notes_stay_in_its_folder(dakit):
+    Path("shares.yaml").write_text("extends: base.yaml\nstages: [{}, class-shares]")
+    done = dakit(f"compare shares.yaml {DOMAINS} --out out --jobs 1 train.epochs=1")
+    saved = [json.loads(file.read_text()) for file in Path("out").glob("runs/*/metrics.json")]
+    notes = [note for metrics in saved for note in metrics["notes"]]
+    assert notes
+    assert not any(note in done.err for note in notes)
+
+
 def test_a_grid_is_tabulated_and_a_restart_skips_finished_runs(dakit):
     command = f"compare adapted.yaml {DOMAINS} --baseline base.yaml --out out --jobs 1"
     command += " --sweep losses.align.weight=1e-1,1 train.epochs=1"
