@@ -118,6 +118,8 @@ class Domain:
         return self.take(sorted(np.random.default_rng(seed).permutation(len(self))[:rows].tolist()))
 
     def relabelled(self, names: LabelMap) -> Self:
+        if not names.names:
+            return self
         key_for, written = cache(names.key_for), self.written_labels
         keys = [key_for(cell) if cell else None for cell in written]
         pairs = zip(self.labels, keys, strict=True)
