@@ -18,13 +18,12 @@ PAGES = {
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
 RUNNABLE = [*(page for page, text in PAGES.items() if "```bash" in text), "docs/python.md"]
-SLOW = {"README", "export", "index", "comparing", "scaling", "write-a-plugin"}
-SLOW |= {"text", "aspects", "regression", "images", "paper"}
+QUICK = {"table", "python"}
 
 
 @pytest.mark.parametrize(
     "page",
-    [pytest.param(page, marks=[pytest.mark.slow] * (Path(page).stem in SLOW)) for page in RUNNABLE],
+    [pytest.param(x, marks=[] if Path(x).stem in QUICK else [pytest.mark.slow]) for x in RUNNABLE],
 )
 def test_a_page_works_from_top_to_bottom(request, python, page):
     shutil.copytree(ROOT / "examples/demo", "examples/demo")

@@ -12,6 +12,7 @@ REQUIRED = {
 }
 REQUIRED |= {
     "image": {"size": 16},
+    "forest": {"trees": 10},
     "choose": {"candidates": {"centred": ["centre", "ridge"]}},
     "corrected": {"head": "ridge"},
     "linear-probe": {"head": "ridge", "frozen": ["ridge"], "tuned": ["centre", "ridge"]},
@@ -33,6 +34,7 @@ VARIANTS = [
     ("grl", {"reads": "states", "hidden": 3, "strength": {"type": "ramp"}}),
     ("aspect-detection", {"domains": "source"}),
     ("probers", {"domain": "both"}),
+    ("forest", {}),
     ("logistic", {"standardise": True, "balance": 1}),
     ("ridge", {"standardise": True, "balance": 1}),
     ("image", {"frozen": 0, "size": 16}),
@@ -47,15 +49,22 @@ ENTRIES = [
     for entry in catalog().all("encoder", "head", "loss", "modality", "task", *STAGE_KINDS)
     if entry.name not in UNCHECKABLE
 ]
-CASES = [(entry, REQUIRED.get(entry.name, {})) for entry in ENTRIES] + [
-    (entry, options) for name, options in VARIANTS for entry in ENTRIES if entry.name == name
+
+
+def case(entry, options, marks=()):
+    return pytest.param(entry, options, marks=marks, id=f"{entry.kind} {entry.name} {options}")
+
+
+CASES = [case(entry, REQUIRED.get(entry.name, {})) for entry in ENTRIES] + [
+    case(entry, options, pytest.mark.slow)
+    for name, options in VARIANTS
+    for entry in ENTRIES
+    if entry.name == name
 ]
 
 
 @pytest.mark.filterwarnings("ignore::dakit.testing.SkippedCheckWarning")
-@pytest.mark.parametrize(
-    ("entry", "options"), CASES, ids=[f"{e.kind} {e.name} {options}" for e, options in CASES]
-)
+@pytest.mark.parametrize(("entry", "options"), CASES)
 def test_contract(entry, options):
     check_component(entry.load(), **options)
 

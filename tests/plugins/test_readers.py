@@ -239,7 +239,8 @@ def test_any_bytes_give_a_table_or_a_users_error(entry, content):
 def test_each_form_trains_and_predicts_like_the_clean_file(no_download, files, dakit, name):
     for each in ("clean.csv", name):
         (files / each).write_bytes(FORMS[each])
-    dakit(f"train naive --source {name} --validation clean.csv --out run encoder.vectors=random")
+    brief = "encoder.vectors=random train.max_epoch_steps=1"
+    dakit(f"train naive --source {name} --validation clean.csv --out run {brief}")
     clean, ours = (
         pd.read_csv(StringIO(dakit("predict run", each).out)) for each in ("clean.csv", name)
     )

@@ -23,7 +23,7 @@ QUICK = {"train.epochs": 6, "train.warmup": 6, "train.optimizer.lr": 0.02, "trai
 
 @parametrize_with_checks(
     [
-        kind("naive", overrides=QUICK | {"encoder.hidden": 16})
+        kind("naive", overrides=QUICK | {"encoder.hidden": 16, "train.max_epoch_steps": 8})
         for kind in (DomainAdapter, DomainRegressor)
     ],
 )

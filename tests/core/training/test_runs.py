@@ -24,7 +24,8 @@ pytestmark = pytest.mark.usefixtures("no_download")
 
 @pytest.mark.parametrize(("name", "kind"), [("difd", "aspects"), ("daml", "documents")])
 def test_true_shuffled_and_absent_target_labels_give_identical_weights(tmp_path, name, kind):
-    true = job(shipped(name, kind, train__epochs=3, train__warmup=0), kind)
+    brief = {"train__epochs": 3, "train__warmup": 0, "train__max_epoch_steps": 4}
+    true = job(shipped(name, kind, **brief), kind)
     shuffled = np.random.default_rng(0).permutation(true.target.labels).tolist()
     outcomes = [
         replace(true, target=replace(true.target, labels=labels)).run(tmp_path / str(number))
