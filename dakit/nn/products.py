@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from dakit.nn._cpu import processor
 from dakit.utils.precision import product_dtype
 
 # Below this many multiplications, a call into oneDNN costs more than it saves.
@@ -30,21 +31,18 @@ def mixed_precision(device: torch.device, allowed: bool = True) -> torch.autocas
 
 
 def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`left @ right.T + bias`, outside autograd.
-
-    Torch sends float32 products to MKL, which reaches half of oneDNN's rate on AMD processors
-    with AVX-512. oneDNN loses that lead where it must first transpose `left`.
-    """
-    if (
-        left.is_cpu
-        and left.dtype == torch.float32
-        and left.is_contiguous()
-        and left.numel() * len(right) > _WORTH_ONEDNN
-        and torch.backends.mkldnn.enabled
-        and _has_onednn_product()
-    ):
+    """`left @ right.T + bias`, outside autograd."""
+    # oneDNN loses its lead where it must first transpose `left`.
+    large = left.is_contiguous() and left.numel() * len(right) > _WORTH_ONEDNN
+    if left.is_cpu and large and prefers_onednn(left.dtype):
         return _onednn_product(left, right, bias)
     return F.linear(left, right, bias)
+
+
+def prefers_onednn(dtype: torch.dtype) -> bool:
+    """Whether products in this format are faster in oneDNN than where torch sends them."""
+    slow = dtype == torch.float32 and processor.has_slow_products()
+    return slow and bool(torch.backends.mkldnn.enabled) and _has_onednn_product()
 
 
 def _onednn_product(left: Tensor, right: Tensor, bias: Tensor | None) -> Tensor:
@@ -94,10 +92,12 @@ class _BucketedProduct(torch.autograd.Function):
         return grad_inputs, grad_weight
 
 
-def _is_large(inputs: Tensor, weight: Tensor) -> bool:
+def _is_worth_bucketing(inputs: Tensor, weight: Tensor) -> bool:
     # An exported graph has only plain products, for any number of rows.
-    tuned = inputs.is_cpu and not torch.compiler.is_exporting()
-    return tuned and inputs.numel() * len(weight) >= _WORTH_PADDING
+    if not inputs.is_cpu or torch.compiler.is_exporting():
+        return False
+    in_onednn = (dtype := dtype_for(inputs)) == torch.bfloat16 or prefers_onednn(dtype)
+    return in_onednn and inputs.numel() * len(weight) >= _WORTH_PADDING
 
 
 def dense(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -105,7 +105,7 @@ def dense(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if inputs.is_cuda and dtype_for(inputs) != inputs.dtype:
         with mixed_precision(inputs.device):
             return F.linear(inputs, weight, bias).to(inputs.dtype)
-    if not _is_large(inputs, weight):
+    if not _is_worth_bucketing(inputs, weight):
         return F.linear(inputs, weight, bias)
     outputs = _BucketedProduct.apply(inputs, weight)
     return outputs if bias is None else outputs + bias

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -22,6 +24,17 @@ PATHS = [
     ("lstm", "packed"),
     ("gru", "packed"),
 ]
+
+
+@pytest.fixture(params=["amd", "intel"])
+def maker(request, monkeypatch):
+    """Takes the paths of each maker's processors, whichever this one is."""
+    pretend(monkeypatch, sse4a=request.param == "amd", avx512_f=True)
+
+
+def pretend(monkeypatch, **changes):
+    capabilities = {**torch.cpu.get_capabilities(), **changes}
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
 
 
 def with_gradients(outputs, *leaves):
@@ -54,7 +67,7 @@ def test_values_and_gradients_equal_torchs(cell, path, lengths, bidirectional):
 
 @pytest.mark.parametrize(("cell", "path"), PATHS[:3])
 @pytest.mark.parametrize(("dtype", "slack"), [(torch.float32, 1e-4), (torch.bfloat16, 3e-2)])
-def test_at_the_size_where_onednn_takes_over(cell, path, dtype, slack):
+def test_at_the_size_where_onednn_takes_over(maker, cell, path, dtype, slack):
     if dtype == torch.bfloat16 and not torch.cpu.get_capabilities().get("avx512_bf16"):
         pytest.skip("this processor has no bfloat16")
     torch.manual_seed(0)
@@ -75,7 +88,7 @@ def test_packing_keeps_sequences_apart_and_wastes_little(lengths):
     assert grid.numel() <= 1.6 * (layout.total + len(lengths)) + 4 * packed.steps
 
 
-def test_dense_equals_torchs_linear():
+def test_dense_equals_torchs_linear(maker):
     torch.manual_seed(0)
     leaves = [
         (torch.randn(shape) / 5).requires_grad_() for shape in ((3001, 128), (130, 128), (130,))
@@ -116,10 +129,22 @@ def test_directions_side_by_side_equal_directions_in_turn():
 
 @pytest.mark.parametrize("changed", [lambda: None, lambda left, right, bias: left @ right.T])
 def test_products_take_the_plain_path_if_torch_s_private_operator_changes(monkeypatch, changed):
+    pretend(monkeypatch, sse4a=True, avx512_f=True)
     monkeypatch.setattr(products, "_onednn_product", changed)
     monkeypatch.setattr(products, "_has_onednn_product", products._has_onednn_product.__wrapped__)
     left, right, bias = torch.randn(200, 150), torch.randn(100, 150), torch.randn(100)
     assert products.product(left, right, bias).equal(F.linear(left, right, bias))
+
+
+@pytest.mark.skipif(not products._has_onednn_product(), reason="torch lacks the operator")
+@pytest.mark.parametrize(
+    ("amd", "avx512", "calls"), [(True, True, 1), (True, False, 0), (False, True, 0)]
+)
+def test_only_amd_processors_with_avx512_multiply_in_onednn(monkeypatch, amd, avx512, calls):
+    pretend(monkeypatch, sse4a=amd, avx512_f=avx512)
+    monkeypatch.setattr(products, "_onednn_product", spy := Mock(wraps=products._onednn_product))
+    dense(torch.ones(3000, 128), torch.ones(128, 128))
+    assert spy.call_count == calls
 
 
 def test_mixed_precision_sees_each_update_even_inside_another_autocast():

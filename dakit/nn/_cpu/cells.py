@@ -9,6 +9,8 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
+from dakit.nn._cpu import processor
+
 _sigmoid_backward = torch.ops.aten.sigmoid_backward.grad_input
 _tanh_backward = torch.ops.aten.tanh_backward
 
@@ -18,8 +20,10 @@ CLOSED = -1e4
 
 
 def tanh_(inputs: Tensor) -> Tensor:
-    """In place, through the sigmoid, which is several times as fast as MKL's tanh on AMD."""
-    return inputs.mul_(2).sigmoid_().mul_(2).sub_(1)
+    """In place; through the sigmoid where that is faster."""
+    if processor.has_slow_tanh():
+        return inputs.mul_(2).sigmoid_().mul_(2).sub_(1)
+    return inputs.tanh_()
 
 
 class Cell(Protocol):

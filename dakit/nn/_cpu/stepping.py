@@ -9,14 +9,14 @@ import torch
 from torch import Tensor
 
 from dakit.nn._cpu.cells import Cell
-from dakit.nn.products import dtype_for, product
+from dakit.nn.products import dtype_for, prefers_onednn, product
 
 
 def _products(left: Tensor, right: Tensor) -> Tensor:
-    """`left @ right.mT`, a direction at a time."""
-    if left.dtype == torch.bfloat16:
-        return torch.bmm(left, right.mT)
-    return torch.stack([product(*pair) for pair in zip(left, right, strict=True)])
+    """`left @ right.mT` for each direction."""
+    if prefers_onednn(left.dtype):
+        return torch.stack([product(*pair) for pair in zip(left, right, strict=True)])
+    return torch.bmm(left, right.mT)
 
 
 class Stepping(torch.autograd.Function):
