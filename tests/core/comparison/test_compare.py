@@ -100,7 +100,10 @@ def test_workers_load_plugin_files_and_outlive_a_failed_run_and_a_dead_process(d
     assert "Failed runs: 2" in done.out
 
 
-def test_an_experiment_file_maps_labels_shares_a_corpus_and_measures_distances(dakit, files):
+def test_an_experiment_file_maps_labels_shares_a_corpus_and_measures_distances(
+    dakit, files, monkeypatch
+):
+    monkeypatch.setenv("DAKIT_CACHE", str(files / "cache"))
     Path("there").mkdir()
     for split, rows in (("train", slice(30)), ("test", slice(30, None))):
         table = pd.read_csv("target.csv")[rows].replace("positive", "great")
@@ -121,7 +124,8 @@ def test_an_experiment_file_maps_labels_shares_a_corpus_and_measures_distances(d
     runs = pd.read_csv("out/results.csv")
     assert runs["rows"].tolist() == [15, 45]
     assert runs[["distance_features", "distance_specific"]].stack().between(0, 2).all()
-    assert (done.err.count("Learning word vectors"), "lacks" in done.err) == (1, False)
+    assert len(list(files.glob("cache/word2vec*/*.arrays"))) == 1
+    assert "lacks" not in done.err
     assert "12.3" in done.out
     assert "without tuning pairs" in done.out
 
