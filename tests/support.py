@@ -44,6 +44,11 @@ def shipped(name, kind="aspects", **overrides):
     return load_recipe(locate(name), kind, dotted)
 
 
+def pretend_processor(monkeypatch, **instructions):
+    capabilities = {**torch.cpu.get_capabilities(), **instructions}
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
+
+
 def synthetic_table(role, rows):
     """Aspects, with the columns text, aspect and label."""
     return synthetic_data(role, "aspects", rows).cells

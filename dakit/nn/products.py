@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from dakit.nn._cpu import processor
+from dakit.utils import processor
 from dakit.utils.precision import product_dtype
 
 # Below this many multiplications, a call into oneDNN costs more than it saves.

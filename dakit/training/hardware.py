@@ -4,6 +4,7 @@ import re
 
 import torch
 
+from dakit.utils import processor
 from dakit.utils.errors import UserError
 
 
@@ -23,12 +24,12 @@ def is_present(name: str) -> bool:
 
 
 def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
-    """`auto` is bfloat16 only where the hardware multiplies it natively."""
+    """`auto` is bfloat16 only where the hardware multiplies it faster."""
     if precision != "auto":
         return getattr(torch, precision)
     if device.type == "cuda":
         with torch.cuda.device(device):
-            native = torch.cuda.is_bf16_supported(including_emulation=False)
+            faster = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return torch.bfloat16 if native else torch.float32
+        faster = processor.has_fast_bfloat16()
+    return torch.bfloat16 if faster else torch.float32

@@ -15,6 +15,7 @@ from dakit.nn.dropout import Dropout
 from dakit.nn.products import dense
 from dakit.nn.recurrent import Recurrent
 from dakit.utils.precision import products_in
+from tests.support import pretend_processor
 
 lengths = st.lists(st.integers(1, 9), min_size=1, max_size=7)
 PATHS = [
@@ -29,12 +30,7 @@ PATHS = [
 @pytest.fixture(params=["amd", "intel"])
 def maker(request, monkeypatch):
     """Takes the paths of each maker's processors, whichever this one is."""
-    pretend(monkeypatch, sse4a=request.param == "amd", avx512_f=True)
-
-
-def pretend(monkeypatch, **changes):
-    capabilities = {**torch.cpu.get_capabilities(), **changes}
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
+    pretend_processor(monkeypatch, sse4a=request.param == "amd", avx512_f=True)
 
 
 def with_gradients(outputs, *leaves):
@@ -129,7 +125,7 @@ def test_directions_side_by_side_equal_directions_in_turn():
 
 @pytest.mark.parametrize("changed", [lambda: None, lambda left, right, bias: left @ right.T])
 def test_products_take_the_plain_path_if_torch_s_private_operator_changes(monkeypatch, changed):
-    pretend(monkeypatch, sse4a=True, avx512_f=True)
+    pretend_processor(monkeypatch, sse4a=True, avx512_f=True)
     monkeypatch.setattr(products, "_onednn_product", changed)
     monkeypatch.setattr(products, "_has_onednn_product", products._has_onednn_product.__wrapped__)
     left, right, bias = torch.randn(200, 150), torch.randn(100, 150), torch.randn(100)
@@ -141,7 +137,7 @@ def test_products_take_the_plain_path_if_torch_s_private_operator_changes(monkey
     ("amd", "avx512", "calls"), [(True, True, 1), (True, False, 0), (False, True, 0)]
 )
 def test_only_amd_processors_with_avx512_multiply_in_onednn(monkeypatch, amd, avx512, calls):
-    pretend(monkeypatch, sse4a=amd, avx512_f=avx512)
+    pretend_processor(monkeypatch, sse4a=amd, avx512_f=avx512)
     monkeypatch.setattr(products, "_onednn_product", spy := Mock(wraps=products._onednn_product))
     dense(torch.ones(3000, 128), torch.ones(128, 128))
     assert spy.call_count == calls
