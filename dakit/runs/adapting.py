@@ -55,7 +55,7 @@ def adapt(run: Run, domain: Domain, labelled: LabelledRows | None = None) -> Fit
             trained=run.trained if builds_on else TrainedRows(run.trained.source),
         )
         rival = Rival("the run that it was adapted from", "before", model)
-        return conclude(new, Target(adapted.rows, scored, labelled), rival, seen.under(found))
+        return conclude(new, Target(adapted.rows, scored, labelled), rival, seen)
 
 
 def _plan(run: Run, builds_on: bool) -> tuple[Sequence[ComponentSpec], Sequence[Network]]:

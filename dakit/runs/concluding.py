@@ -61,10 +61,13 @@ class Fit:
 
 
 def conclude(run: Run, target: Target, rival: Rival | None, seen: Observation | None = None) -> Fit:
-    """`seen` is the run's observation of the adapted and labelled rows, if the caller has it."""
+    """`seen` is any earlier observation of the adapted and labelled rows by the run's encoders."""
     lesson = None
     if target.labelled:
-        seen = seen or Observation.of(run.model, target.adapted, target.labelled)
+        if seen:
+            seen = seen.under(run.model)
+        else:
+            seen = Observation.of(run.model, target.adapted, target.labelled)
         lesson = teach(run, seen, target.labelled)
     taught, task = lesson.run if lesson else run, run.model.task
     scored = unseen_labels(target.scored, taught.trained)
