@@ -94,10 +94,11 @@ class _BucketedProduct(torch.autograd.Function):
 
 def _is_worth_bucketing(inputs: Tensor, weight: Tensor) -> bool:
     # An exported graph has only plain products, for any number of rows.
-    if not inputs.is_cpu or torch.compiler.is_exporting():
+    tuned = inputs.is_cpu and not torch.compiler.is_exporting()
+    if not tuned or inputs.numel() * len(weight) < _WORTH_PADDING:
         return False
-    in_onednn = (dtype := dtype_for(inputs)) == torch.bfloat16 or prefers_onednn(dtype)
-    return in_onednn and inputs.numel() * len(weight) >= _WORTH_PADDING
+    dtype = dtype_for(inputs)
+    return dtype == torch.bfloat16 or prefers_onednn(dtype)
 
 
 def dense(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
