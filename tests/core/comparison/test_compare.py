@@ -1,6 +1,7 @@
 import json
 import re
 from pathlib import Path
+from unittest.mock import create_autospec
 
 import pandas as pd
 import pytest
@@ -8,6 +9,7 @@ from scipy import stats
 
 from dakit.comparison.formats import to_latex, to_markdown
 from dakit.comparison.summary import Table, paired_interval
+from dakit_plugins.words.vectors import Word2Vec
 from tests.support import TINY
 
 DOMAINS = "--domains source.csv target.csv"
@@ -104,6 +106,8 @@ def test_an_experiment_file_maps_labels_shares_a_corpus_and_measures_distances(
     dakit, files, monkeypatch
 ):
     monkeypatch.setenv("DAKIT_CACHE", str(files / "cache"))
+    learn = create_autospec(Word2Vec._learn, side_effect=Word2Vec._learn)
+    monkeypatch.setattr(Word2Vec, "_learn", learn)
     Path("there").mkdir()
     for split, rows in (("train", slice(30)), ("test", slice(30, None))):
         table = pd.read_csv("target.csv")[rows].replace("positive", "great")
@@ -124,8 +128,7 @@ def test_an_experiment_file_maps_labels_shares_a_corpus_and_measures_distances(
     runs = pd.read_csv("out/results.csv")
     assert runs["rows"].tolist() == [15, 45]
     assert runs[["distance_features", "distance_specific"]].stack().between(0, 2).all()
-    assert len(list(files.glob("cache/word2vec*/*.arrays"))) == 1
-    assert "lacks" not in done.err
+    assert (learn.call_count, "lacks" in done.err) == (1, False)
     assert "12.3" in done.out
     assert "without tuning pairs" in done.out
 
